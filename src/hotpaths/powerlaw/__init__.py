@@ -1,0 +1,5 @@
+"""Fit y = a * x**b + c."""
+
+from hotpaths.powerlaw.fitting import Fit, fit
+
+__all__ = ["Fit", "fit"]
