@@ -1,0 +1,30 @@
+import subprocess
+import sys
+
+from hotpaths.classifier import Classifier, generate
+
+
+def hotpaths(*arguments, cwd=None, before=""):
+    command = [sys.executable, "-c", f"{before}\nfrom hotpaths.cli import main; main()", *arguments]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+
+
+def test_generate_then_classify(tmp_path):
+    assert hotpaths("generate", "r", "h", "--rules=30", "--headers=200", cwd=tmp_path).returncode == 0
+    rules, headers = generate(30, 200)
+    lines = hotpaths("classify", "r", "h", cwd=tmp_path).stdout.splitlines()
+    assert list(map(int, lines)) == Classifier(rules).classify(headers).tolist()
+
+    again = hotpaths("generate", "r", "h", cwd=tmp_path)
+    assert (again.returncode, again.stderr) == (2, "hotpaths: r exists: add --force to overwrite it\n")
+
+
+def test_train_prints_each_epoch():
+    lines = hotpaths("train", "--epochs=2", "--samples=1").stdout.splitlines()
+    assert [line.split()[1] for line in lines] == ["1/2", "2/2"]
+
+
+def test_a_missing_extra_is_named():
+    done = hotpaths("train", before="import sys; sys.modules['torch'] = None")
+    assert done.returncode == 2
+    assert "'torch' extra" in done.stderr
