@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: venv lint test
+.PHONY: venv lint test site
 
 venv: $(READY)
 
@@ -18,3 +18,6 @@ lint: $(READY)
 
 test: lint
 	$(BIN)/pytest
+
+site: $(READY)
+	$(BIN)/tachograph run

@@ -12,3 +12,9 @@ def pytest_runtest_setup(item):
         ctypes.util.find_library("cuda") and pytest.importorskip("torch").cuda.is_available()
     ):
         pytest.skip("no CUDA device")
+
+
+@pytest.fixture(scope="session")
+def env_dir(tmp_path_factory):
+    """One folder of asv environments for all toy projects, since each takes seconds to create."""
+    return tmp_path_factory.mktemp("env")

@@ -1,0 +1,148 @@
+"""Every use of asv's private names, and every change to its behaviour.
+
+`tests/tachograph/test_asv_names.py` fails when a name used here moves.
+"""
+
+import functools
+import json
+import os
+import shutil
+import time
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from asv import runner, util
+from asv.benchmarks import Benchmarks
+from asv.commands import find, run
+from asv.commands.publish import Publish
+from asv.environment import Environment, _parse_matrix_entries
+from asv.machine import Machine
+from asv.results import Results
+from packaging.utils import canonicalize_name
+
+from tachograph import machine
+from tachograph.files import replacing_file, replacing_folder
+
+LAUNCHER = str(Path(__file__).parent / "inside" / "launch.py")
+RUNS_SUFFIX = ".runs.jsonl"  # not .json, which asv would read as a result
+
+_unsaved_runs: weakref.WeakKeyDictionary[Results, dict[str, Any]] = weakref.WeakKeyDictionary()
+
+
+@functools.cache
+def install() -> None:
+    """Install the hooks that leave the meaning of every number as it is."""
+    os.environ["TACHOGRAPH_ASV_SCRIPT"] = runner.BENCHMARK_RUN_SCRIPT
+    runner.BENCHMARK_RUN_SCRIPT = LAUNCHER
+    _wrap(Machine, "load", _load_machine)
+    _wrap(Benchmarks, "discover", _discover)
+    _wrap(Environment, "_build_project", _build_one_wheel)
+    _wrap(Results, "add_result", _add_result)
+    _wrap(Results, "save", _save_results)
+    _wrap(util, "write_json", _write_json)
+    _wrap(Publish, "run", _publish)
+    for module in (runner, run, find):
+        _wrap(module, "run_benchmarks", _run_benchmarks)
+
+
+def _wrap(owner: Any, name: str, hook: Callable[..., Any]) -> None:
+    """Replace `owner.name` with `hook`, which gets the original as its first argument."""
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def hooked(*args: Any, **kwargs: Any) -> Any:
+        return hook(original, *args, **kwargs)
+
+    setattr(owner, name, staticmethod(hooked) if isinstance(vars(owner)[name], classmethod) else hooked)
+
+
+def _load_machine(load: Any, **options: Any) -> Any:
+    """Never prompt, except under `asv machine`."""
+    if options.get("interactive"):
+        machine.register(options.get("machine_name"), options.get("_path"))
+    return load(**options)
+
+
+def _discover(discover: Any, conf: Any, *args: Any, **kwargs: Any) -> Any:
+    """Leave out the `full` profile, unless it is asked for or the filter matches nothing else."""
+    os.environ["TACHOGRAPH_SUITE"] = Path(conf.benchmark_dir).resolve().name
+    found = discover(conf, *args, **kwargs)
+    full = {name for name, benchmark in found.items() if benchmark.get("profile") == "full"}
+    if os.environ.get("TACHOGRAPH_PROFILE") == "full" or len(full) == len(found):
+        return found
+    return found.filter_out(full)
+
+
+def _build_one_wheel(build: Any, env: Any, *args: Any) -> None:
+    """When a build also leaves its dependencies' wheels, set them aside: asv refuses to choose."""
+    build(env, *args)
+    cache = Path(env._global_env_vars["ASV_BUILD_CACHE_DIR"])
+    wheels = list(cache.glob("*.whl"))
+    others = [w for w in wheels if canonicalize_name(w.name.split("-")[0]) != canonicalize_name(env._project)]
+    if len(others) < len(wheels):
+        for wheel in others:
+            os.renames(wheel, cache / "dependencies" / wheel.name)
+
+
+def _add_result(add: Any, results: Any, benchmark: Any, new: Any, **options: Any) -> None:
+    """A case that skips, as a GPU case does without a GPU, keeps its stored result."""
+    name = benchmark["name"]
+    if name in results.get_result_keys({name: benchmark}):
+        stored = results.get_result_value(name, benchmark["params"])
+        selected = options.get("selected_idx")
+        options["selected_idx"] = [
+            i
+            for i in (range(len(stored)) if selected is None else selected)
+            if not util.is_nan(new.result[i]) or util.is_na(stored[i])
+        ]
+    add(results, benchmark, new, **options)
+
+
+def _run_benchmarks(run_benchmarks: Any, benchmarks: Any, env: Any, **options: Any) -> Any:
+    """Note the machine's state and the resolved packages, to be saved with the results."""
+    packages = json.loads(env.run([LAUNCHER, "packages"], dots=False).splitlines()[-1])
+    record = {"version": 1, "started_at": int(time.time()), **machine.context(), "packages": packages}
+    results = run_benchmarks(benchmarks, env, **options)
+    _unsaved_runs[results] = record
+    return results
+
+
+def _save_results(save: Any, results: Any, folder: str) -> None:
+    save(results, folder)
+    if record := _unsaved_runs.pop(results, None):
+        with Path(folder, results._filename).with_suffix(RUNS_SUFFIX).open("a", encoding="utf-8") as file:
+            file.write(json.dumps(record) + "\n")
+
+
+def _write_json(write: Any, path: str, *args: Any, **kwargs: Any) -> None:
+    with replacing_file(path) as staged:
+        write(str(staged), *args, **kwargs)
+
+
+def _publish(publish: Any, conf: Any, **options: Any) -> None:
+    """Build the site beside the old one, where asv would delete the old one first, and keep its README."""
+    html_dir = conf.html_dir
+    for kept in (".", conf.results_dir, conf.benchmark_dir):
+        if Path(kept).resolve().is_relative_to(Path(html_dir).resolve()):
+            raise util.UserError(f"publishing would replace {html_dir}, which holds {kept}: change html_dir")
+    try:
+        with replacing_folder(html_dir) as staged:
+            conf.html_dir = str(staged)
+            publish(conf, **options)
+            if Path(html_dir, "README.md").exists():
+                shutil.copy(Path(html_dir, "README.md"), staged)
+    finally:
+        conf.html_dir = html_dir
+
+
+def use_interpreter(env: Any, find_working: Callable[[str, str], str]) -> None:
+    """Point a virtualenv at `find_working(version, asv's choice)`. asv takes any file with the right name."""
+    if env.tool_name == "virtualenv":
+        env._executable = find_working(env.python, env._executable)
+
+
+def split_matrix_row(row: dict[Any, str]) -> tuple[str, dict[str, str], dict[Any, str]]:
+    """The Python version, requirements and variables in one row of `iter_matrix`."""
+    return _parse_matrix_entries(row)

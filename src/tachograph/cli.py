@@ -1,0 +1,97 @@
+"""The `tachograph` command. Each command imports what it needs, so that `--help` is quick."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tachograph.errors import TachographError
+
+app = typer.Typer(
+    help="Track the speed and memory of an asv project over git history.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Config = Annotated[Path | None, typer.Option(help="asv.conf.json. Default: the one in or below this folder.")]
+Bench = Annotated[
+    list[str] | None, typer.Option("--bench", "-b", metavar="REGEX", help="Only benchmarks that match.")
+]
+Environment = Annotated[
+    list[str] | None,
+    typer.Option("--environment", "-E", metavar="TYPE:PYTHON", help="Such as virtualenv:3.12."),
+]
+Pin = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VERSION", help="Replace a pin in the matrix. NAME= takes the newest."),
+]
+Full = Annotated[bool, typer.Option("--full", help="Include the benchmarks with profile = 'full'.")]
+
+
+@app.command()
+def run(
+    commit_range: Annotated[
+        str | None, typer.Argument(metavar="[RANGE]", help="A commit, a range such as v1..main, or ALL.")
+    ] = None,
+    bench: Bench = None,
+    full: Full = False,
+    environment: Environment = None,
+    pin: Pin = None,
+    machine: Annotated[str | None, typer.Option("--machine", "-m", help="Default: the host name.")] = None,
+    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Measure failures again.")] = False,
+    config: Config = None,
+) -> None:
+    """Measure what has no result yet, then publish. Without RANGE, the newest three such commits."""
+    from tachograph.history.measure import Options, measure
+    from tachograph.history.publish import publish
+    from tachograph.project import open_project
+
+    options = Options(bench or (), environment or (), pin or (), machine, full, retry_failed)
+    with open_project(config) as project:
+        failures = measure(project, commit_range, options)
+        site = publish(project)
+    _announce(site)
+    if failures:
+        raise TachographError("; ".join(failures) + ". The site shows the rest; --retry-failed tries again.")
+
+
+@app.command("publish")
+def publish_command(config: Config = None) -> None:
+    """Write the site from the stored results."""
+    from tachograph.history.publish import publish
+    from tachograph.project import open_project
+
+    with open_project(config) as project:
+        site = publish(project)
+    _announce(site)
+
+
+def _announce(site: Path) -> None:
+    print(f"Published {site}. To see it, run `asv preview`.")
+
+
+class _Stopped(BaseException):
+    """Ctrl-C or SIGTERM. Not KeyboardInterrupt, which asv and typer turn into other things."""
+
+
+def _stop(*_: object) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)  # let the clean-up finish
+    raise _Stopped("interrupted")
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
+    try:
+        app()
+    except (TachographError, OSError, _Stopped) as error:
+        print(f"tachograph: {error}", file=sys.stderr)
+        sys.exit(2)
+    except Exception:  # Python would exit with 1, which means a regression
+        sys.excepthook(*sys.exc_info())
+        sys.exit(2)

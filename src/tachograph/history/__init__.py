@@ -1,0 +1,1 @@
+"""Measure commits into an asv results folder, and publish it."""

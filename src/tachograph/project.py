@@ -1,0 +1,111 @@
+"""Open an asv project: its configuration and its repository."""
+
+import contextlib
+import os
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from asv.config import Config
+from asv.console import log
+from asv.plugin_manager import plugin_manager
+from asv.repo import NoSuchNameError, get_repo
+from asv.util import ProcessError, UserError
+
+from tachograph import asv_hooks
+from tachograph.errors import TachographError
+
+# asv's defaults fail for a project with dependencies, and reinstall them over the matrix's pins.
+_DEFAULT_BUILD = ["python -m pip wheel --no-deps -w {build_cache_dir} {build_dir}"]
+_DEFAULT_INSTALL = [
+    "in-dir={env_dir} python -m pip install --no-deps --force-reinstall {wheel_file}",
+    "in-dir={env_dir} python -m pip install {wheel_file}",
+]
+
+
+@dataclass
+class Project:
+    conf: Any
+    repo: Any
+
+    @property
+    def checkout(self) -> Path:
+        """The local repository, or asv's mirror of a remote one."""
+        return Path(self.conf.repo if Path(self.conf.repo).is_dir() else self.conf.project).resolve()
+
+    def git(self, *arguments: str, **environment: str) -> str:
+        done = subprocess.run(
+            ["git", "-C", str(self.checkout), *arguments],
+            env={**os.environ, **environment},
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+        if done.returncode:
+            raise TachographError(f"git {arguments[0]} failed: {done.stderr.strip()}")
+        return done.stdout.strip()
+
+    def commit(self, name: str) -> str:
+        """The full hash of a commit, branch or tag."""
+        with contextlib.suppress(NoSuchNameError, ProcessError):
+            if not name.startswith("-"):
+                return self.repo.get_hash_from_name(name)
+        if self.repo.dvcs == "git" and self.git("rev-parse", "--is-shallow-repository") == "true":
+            raise TachographError(
+                f"commit {name!r} is not in this shallow clone. Run `git fetch --unshallow`, "
+                "or give actions/checkout `fetch-depth: 0`."
+            )
+        raise TachographError(
+            f"unknown commit {name!r} in {self.checkout}. Check the spelling, or run `git fetch`; "
+            "a branch that was never checked out is named origin/BRANCH."
+        )
+
+
+@contextlib.contextmanager
+def open_project(config: Path | None) -> Iterator[Project]:
+    """Work in the configuration's folder, as asv does, with asv's errors turned into ours."""
+    path = _find_config(config).resolve()
+    log.enable(False)
+    try:
+        with contextlib.chdir(path.parent):
+            conf = _load_config(path)
+            repo = get_repo(conf)
+            repo.pull()
+            yield Project(conf, repo)
+    except (UserError, ProcessError) as error:
+        raise TachographError(str(error)) from None
+    finally:
+        log.flush()
+
+
+def _find_config(config: Path | None) -> Path:
+    if config is not None:
+        return config
+    for folder in (".", "*", "*/*"):
+        found = sorted(p for suffix in ("json", "jsonc") for p in Path().glob(f"{folder}/asv.conf.{suffix}"))
+        found = [path for path in found if not any(part.startswith(".") for part in path.parts)]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise TachographError(f"found {' and '.join(map(str, found))}: choose one with --config")
+    raise TachographError("no asv.conf.json in this folder or two levels below: name it with --config")
+
+
+def _load_config(path: Path) -> Any:
+    try:
+        conf = Config.load(str(path))
+    except ValueError as error:  # json5 names the line as <string>:LINE
+        raise TachographError(f"{path}: {str(error).replace('<string>:', 'line ')}") from None
+    if conf.build_command is None:
+        conf.build_command = _DEFAULT_BUILD
+    if conf.install_command is None:
+        conf.install_command = _DEFAULT_INSTALL
+    asv_hooks.install()
+    for plugin in conf.plugins:
+        try:
+            plugin_manager.import_plugin(plugin)
+        except ImportError as error:
+            raise TachographError(f"{path}: cannot load the plugin {plugin}: {error}") from None
+    return conf

@@ -1,0 +1,30 @@
+"""The private names of asv and asv_runner that tachograph relies on."""
+
+import inspect
+
+from asv import environment, runner
+from asv.commands import find, run
+from asv.config import Config
+from asv.plugins.virtualenv import Virtualenv
+from asv.results import Results
+from asv_runner.benchmarks.time import TimeBenchmark
+
+from tachograph.environments import THIS_PYTHON
+
+
+def test_asv():
+    env = Virtualenv(Config(), THIS_PYTHON, {}, {})
+    assert {"_executable", "_global_env_vars", "_project", "_build_project"} <= set(dir(env))
+    assert environment._parse_matrix_entries({("python", None): "3", ("req", "a"): "1"}) == (
+        "3",
+        {"a": "1"},
+        {},
+    )
+    assert "_filename" in vars(Results.unnamed())
+    assert all(callable(module.run_benchmarks) for module in (runner, run, find))
+    assert "BENCHMARK_RUN_SCRIPT" in inspect.getsource(runner.Spawner.run)
+
+
+def test_asv_runner():
+    benchmark = TimeBenchmark("time_it", test_asv, [test_asv])
+    assert {"_attr_sources", "_params", "_setup_isolates_timed_calls", "redo_setup"} <= set(dir(benchmark))

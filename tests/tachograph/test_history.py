@@ -1,0 +1,175 @@
+"""Real asv, with and without the plugin, on temporary repositories."""
+
+import json
+import math
+import re
+import signal
+import sysconfig
+import time
+
+import pytest
+from toy import Toy
+
+pytestmark = pytest.mark.e2e
+
+PLUGIN = {
+    "plugins": [".tachograph.plugin"],
+    "build_command": ["python -m pip wheel --no-deps --no-build-isolation -w {build_cache_dir} {build_dir}"],
+}
+VALUE = {"benchmarks/suite.py": "import toy\ndef track_value(): return toy.VALUE"}
+MEMORY = """
+class Memory:
+    def setup(self):
+        self.held = b"x" * 100_000_000
+    def peakmem_body(self):
+        size = 10_000_000
+        b"y" * size
+"""
+
+
+def value(number):
+    return {"src/toy/__init__.py": f"VALUE = {number}"}
+
+
+def test_stock_commands_measure_each_commits_code_with_our_probes(tmp_path, env_dir):
+    toy = Toy(tmp_path, env_dir, **PLUGIN)
+    # Each commit installs a `tachograph` that cannot be used, so the probes must be the driver's.
+    poisoned = {"src/tachograph/__init__.py": "raise SystemExit('the commit supplied the probes')"}
+    suite = {**VALUE, "benchmarks/memory.py": MEMORY, "html/README.md": "kept"}
+    commits = [toy.commit({**poisoned, **suite, **value(n)}) for n in (1, 1, 5)]
+
+    toy.run("asv", "run", "main")
+
+    assert [toy.results(c)["suite.track_value"] for c in commits] == [[1], [1], [5]]
+    assert toy.results(commits[0])["memory.Memory.peakmem_body"] == [pytest.approx(10e6, abs=2e6)]
+    record = json.loads(next(toy.root.glob(f"results/*/{commits[0][:8]}-*.runs.jsonl")).read_text())
+    assert (record["packages"]["toy"], len(record["load"])) == ("1.0", 3)
+    assert {"cpu", "caches", "frequency_mhz"} <= set(record)
+
+    assert "Error" not in toy.run("asv", "publish")
+    index = json.loads((toy.root / "html/index.json").read_text())
+    assert sorted(index["revision_to_hash"].values()) == sorted(commits)
+    assert (toy.root / "html/README.md").read_text() == "kept"
+
+    assert re.search(r"\+ +\| 1 +\| 5 ", toy.run("asv", "compare", commits[1], commits[2]))
+    assert "PERFORMANCE DECREASED" in toy.run("asv", "continuous", "-b", "value", "HEAD", status=1)
+    found = toy.run("asv", "find", f"{commits[0]}..main", "track_value")
+    assert f"Greatest regression found: {commits[2][:8]}" in found
+
+
+def test_a_commit_that_changes_only_a_numba_callee(tmp_path, env_dir):
+    toy = Toy(tmp_path, env_dir, **PLUGIN)
+    toy.write(
+        {
+            "benchmarks/suite.py": "from toy.caller import f\ndef track_value(): return f()",
+            "src/toy/caller.py": """
+                import numba
+                from .callee import g
+                @numba.njit(cache=True)
+                def f(): return g()
+            """,
+        }
+    )
+    callee = "import numba\n@numba.njit\ndef g(): return {}"
+    commits = [toy.commit({"src/toy/callee.py": callee.format(n)}) for n in (1, 2)]
+    toy.write({"benchmarks/__init__.py": f"import sys; sys.path.append({sysconfig.get_path('platlib')!r})"})
+    toy.run("asv", "run", "main", NUMBA_CACHE_DIR=str(tmp_path / "numba"))
+    assert [toy.results(c)["suite.track_value"] for c in commits] == [[1], [2]]
+
+
+def test_the_working_tree_cannot_stand_in_for_the_commit(tmp_path, env_dir):
+    toy = Toy(tmp_path, env_dir, **PLUGIN)
+    commit = toy.commit({**VALUE, **value(1)})
+    toy.write({"benchmarks/__init__.py": f"import sys; sys.path.insert(0, {str(toy.root / 'src')!r})"})
+    output = toy.run("asv", "run", "-e", status=2)
+    assert "not from the commit installed" in output
+    assert toy.results(commit) == {"suite.track_value": None}
+
+
+def test_a_default_run_keeps_full_and_gpu_results(tmp_path, env_dir):
+    toy = Toy(tmp_path, env_dir, **PLUGIN)
+    suite = """
+        import os
+        class Small:
+            params = ["cpu", "gpu"]
+            def setup(self, device):
+                if device == "gpu" and "HAS_GPU" not in os.environ:
+                    raise NotImplementedError
+            def track_run(self, device):
+                return int(os.environ["RUN"])
+        class Large(Small):
+            profile = "full"
+    """
+    commit = toy.commit({"benchmarks/suite.py": suite})
+
+    toy.run("asv", "run", RUN="1")
+    assert toy.results(commit).keys() == {"suite.Small.track_run"}
+    assert math.isnan(toy.results(commit)["suite.Small.track_run"][1])
+    toy.run("asv", "run", RUN="2", HAS_GPU="1", TACHOGRAPH_PROFILE="full")
+    toy.run("asv", "run", RUN="3")
+
+    assert toy.results(commit) == {"suite.Small.track_run": [3, 2], "suite.Large.track_run": [2, 2]}
+
+
+def test_run_takes_the_newest_three_of_an_unmodified_project(tmp_path, env_dir):
+    toy = Toy(tmp_path, env_dir)
+    commits = [toy.commit({**VALUE, "benchmarks/memory.py": MEMORY, **value(n)}) for n in range(4)]
+
+    toy.run("tachograph", "run")
+
+    assert toy.results(commits[0]) is None
+    assert [toy.results(c)["suite.track_value"] for c in commits[1:]] == [[1], [2], [3]]
+    assert toy.results(commits[3])["memory.Memory.peakmem_body"][0] > 110e6  # no plugin: asv's own meaning
+    assert (toy.root / "html/index.html").exists()
+    assert toy.run("tachograph", "run").count("Measuring") == 1
+    assert toy.results(commits[0])["suite.track_value"] == [0]
+
+
+def test_an_interrupted_run_keeps_what_it_finished(tmp_path, env_dir):
+    toy = Toy(tmp_path, env_dir)
+    waiting = tmp_path / "waiting"
+    suite = f"""
+        import pathlib, time, toy
+        def track_value():
+            if toy.VALUE == 0 and not pathlib.Path("{waiting}").exists():
+                pathlib.Path("{waiting}").touch()
+                time.sleep(50)
+            return toy.VALUE
+    """
+    old, new = (toy.commit({"benchmarks/suite.py": suite, **value(n)}) for n in range(2))
+    with toy.start("tachograph", "run") as process:
+        while not waiting.exists() and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        assert "tachograph: interrupted" in process.communicate()[0]
+    assert (process.returncode, toy.results(old), toy.results(new)) == (2, None, {"suite.track_value": [1]})
+
+    toy.run("tachograph", "run")
+    assert toy.results(old) == {"suite.track_value": [0]}
+
+    (toy.root / "results/benchmarks.json").write_text("{")
+    assert "benchmarks.json" in toy.run("tachograph", "publish", status=2)
+    assert (toy.root / "html/index.html").exists()
+
+
+def test_a_broken_build_costs_only_its_commit(tmp_path, env_dir):
+    toy = Toy(tmp_path, env_dir)
+    good = toy.commit({**VALUE, **value(1)})
+    bad = toy.commit({"backend.py": "raise SystemExit('no compiler')"})
+    assert f"{bad[:8]} does not build" in toy.run("tachograph", "run", status=2)
+    assert (toy.results(good), toy.results(bad)) == ({"suite.track_value": [1]}, {"suite.track_value": None})
+
+
+@pytest.mark.parametrize(
+    ("conf", "arguments", "message"),
+    [
+        ({}, ["run", "nope..main"], "unknown commit 'nope'"),
+        ({}, ["publish"], "run `tachograph run` first"),
+        ({"pythons": ["2.1"]}, ["run"], "-E virtualenv:3."),
+        ({"environment_type": "hatch"}, ["run"], "-E virtualenv:3."),
+    ],
+)
+def test_errors_say_what_to_do(tmp_path, env_dir, conf, arguments, message):
+    toy = Toy(tmp_path, env_dir, **conf)
+    toy.commit(VALUE)
+    assert message in toy.run("tachograph", *arguments, status=2)
