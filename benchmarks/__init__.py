@@ -1,0 +1,1 @@
+"""asv suites for `hotpaths`. docs/benchmarks.md has the rules."""
