@@ -146,3 +146,58 @@ def use_interpreter(env: Any, find_working: Callable[[str, str], str]) -> None:
 def split_matrix_row(row: dict[Any, str]) -> tuple[str, dict[str, str], dict[Any, str]]:
     """The Python version, requirements and variables in one row of `iter_matrix`."""
     return _parse_matrix_entries(row)
+
+
+class Layer(Environment):
+    """A virtual environment over another's packages, in which asv's own build and install steps can run."""
+
+    tool_name = "tachograph-layer"
+    matches_python_fallback = False
+
+    def __init__(self, conf: Any, parent: Any, path: Path) -> None:
+        self._parent = parent
+        self._folder = path
+        super().__init__(conf, parent.python, {}, parent._tagged_env_vars)
+        self._global_env_vars["ASV_ENV_TYPE"] = parent.tool_name
+
+    @property
+    def name(self) -> str:
+        return self._parent.name
+
+    @property
+    def dir_name(self) -> str:
+        return str(self._folder)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What a benchmark process finds in its environment."""
+        return {**self.env_vars, **self._global_env_vars, "PATH": self._search_path(os.environ)}
+
+    def _search_path(self, variables: Any) -> str:
+        folders = (
+            self._folder / "bin",
+            Path(interpreter(self._parent)).parent,
+            variables.get("PATH", os.defpath),
+        )
+        return os.pathsep.join(map(str, folders))
+
+    def find_executable(self, executable: str) -> str:
+        return util.which(executable, self._search_path(os.environ).split(os.pathsep))
+
+    def run_executable(self, executable: str, args: list[str], **options: Any) -> Any:
+        variables = options.pop("env", os.environ)
+        variables = {**variables, "PATH": self._search_path(variables), "VIRTUAL_ENV": str(self._folder)}
+        return super().run_executable(executable, args, env=variables, **{**options, "dots": False})
+
+    def before_install(self, action: Callable[[list[Path]], None]) -> None:
+        """Call `action` with the built wheels, between the build and the install."""
+
+        def install(original: Any, *args: Any) -> None:
+            action(list(Path(self._global_env_vars["ASV_BUILD_CACHE_DIR"]).glob("*.whl")))
+            original(*args)
+
+        self._install_project: Any = functools.partial(install, self._install_project)
+
+
+def interpreter(env: Any) -> str:
+    return env.find_executable("python") if env.can_install_project() else env._executable

@@ -8,6 +8,8 @@ from typing import Annotated
 import typer
 
 from tachograph.errors import TachographError
+from tachograph.gate import cli as gate
+from tachograph.options import Bench, Config, Environment, Full, Pin
 
 app = typer.Typer(
     help="Track the speed and memory of an asv project over git history.",
@@ -16,20 +18,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-
-Config = Annotated[Path | None, typer.Option(help="asv.conf.json. Default: the one in or below this folder.")]
-Bench = Annotated[
-    list[str] | None, typer.Option("--bench", "-b", metavar="REGEX", help="Only benchmarks that match.")
-]
-Environment = Annotated[
-    list[str] | None,
-    typer.Option("--environment", "-E", metavar="TYPE:PYTHON", help="Such as virtualenv:3.12."),
-]
-Pin = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME=VERSION", help="Replace a pin in the matrix. NAME= takes the newest."),
-]
-Full = Annotated[bool, typer.Option("--full", help="Include the benchmarks with profile = 'full'.")]
 
 
 @app.command()
@@ -68,6 +56,10 @@ def publish_command(config: Config = None) -> None:
     with open_project(config) as project:
         site = publish(project)
     _announce(site)
+
+
+app.command()(gate.continuous)
+app.command()(gate.merge)
 
 
 def _announce(site: Path) -> None:

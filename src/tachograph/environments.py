@@ -5,18 +5,18 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from asv import environment
-from asv.util import ProcessError
+from asv.util import ProcessError, UserError
 from packaging.utils import canonicalize_name
-from virtualenv.discovery.builtin import get_interpreter
 
 from tachograph import asv_hooks
 from tachograph.errors import TachographError
 
 THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
-_FLAGS = (
+FLAGS = (
     f"Use -E virtualenv:{THIS_PYTHON} for another tool or Python, --pin NAME=VERSION (or NAME= for the "
     "newest) to replace a pin, or, when comparing commits, -E existing to build against the packages of "
     "the current environment."
@@ -37,8 +37,18 @@ def select(conf: Any, specs: Sequence[str] = (), pins: Sequence[str] = ()) -> li
 def create(env: Any) -> None:
     try:
         env.create()
-    except (ProcessError, OSError, RuntimeError) as error:
-        raise TachographError(f"cannot create the environment {env.name}: {error}\n{_FLAGS}") from None
+    except (ProcessError, OSError, RuntimeError, UserError) as error:
+        raise TachographError(f"cannot create the environment {env.name}: {error}\n{FLAGS}") from None
+
+
+def python_version(env: Any) -> str:
+    """Such as "3.12". For an existing environment, asv's `python` is a path."""
+    if env.can_install_project():
+        return env.python
+    code = "import sys; print(*sys.version_info[:2], sep='.')"
+    return subprocess.run(
+        [asv_hooks.interpreter(env), "-c", code], capture_output=True, text=True
+    ).stdout.strip()
 
 
 def _environments(conf: Any, kind: str, python: str) -> list[Any]:
@@ -51,7 +61,7 @@ def _environments(conf: Any, kind: str, python: str) -> list[Any]:
     rows = environment.iter_matrix(kind, conf.pythons, conf, explicit_selection=bool(python))
     found = [_construct(conf, kind, *asv_hooks.split_matrix_row(row)) for row in rows]
     if not found:
-        raise TachographError(f"the configuration's `exclude` leaves no {kind} environment. {_FLAGS}")
+        raise TachographError(f"the configuration's `exclude` leaves no {kind} environment. {FLAGS}")
     return found
 
 
@@ -71,17 +81,17 @@ def _construct(conf: Any, kind: str, python: str, requirements: dict[str, str], 
     except (environment.EnvironmentUnavailable, OSError) as error:
         cause = str(error).partition(" Allowed values")[0].rstrip(". ") or "it does not run"
         raise TachographError(
-            f"{kind} with Python {python} is not available here: {cause}.\n{_FLAGS}"
+            f"{kind} with Python {python} is not available here: {cause}.\n{FLAGS}"
         ) from None
     return env
 
 
 def _working_python(version: str, candidate: str) -> str:
-    """`candidate` if it runs. A version manager's shim often does not, though the Python is installed."""
-    if subprocess.run([candidate, "-c", ""], capture_output=True).returncode == 0:
-        return candidate
-    if found := get_interpreter(version, []):
-        return str(found.system_executable)
+    """pyenv's shim runs only for a selected version, though the others are installed beside it."""
+    installed = Path(candidate).parent.parent.glob(f"versions/{version}*/bin/python{version}")
+    for python in (candidate, *map(str, sorted(installed, reverse=True))):
+        if subprocess.run([python, "-c", ""], capture_output=True).returncode == 0:
+            return python
     raise OSError(f"{candidate} does not run")
 
 

@@ -1,6 +1,7 @@
 """Open an asv project: its configuration and its repository."""
 
 import contextlib
+import logging
 import os
 import subprocess
 from collections.abc import Iterator
@@ -35,13 +36,14 @@ class Project:
         """The local repository, or asv's mirror of a remote one."""
         return Path(self.conf.repo if Path(self.conf.repo).is_dir() else self.conf.project).resolve()
 
-    def git(self, *arguments: str, **environment: str) -> str:
+    def git(self, *arguments: str, stdin: str = "", **environment: str) -> str:
         done = subprocess.run(
             ["git", "-C", str(self.checkout), *arguments],
             env={**os.environ, **environment},
+            input=stdin,
             capture_output=True,
             encoding="utf-8",
-            errors="replace",
+            errors="surrogateescape",
         )
         if done.returncode:
             raise TachographError(f"git {arguments[0]} failed: {done.stderr.strip()}")
@@ -68,11 +70,14 @@ def open_project(config: Path | None) -> Iterator[Project]:
     """Work in the configuration's folder, as asv does, with asv's errors turned into ours."""
     path = _find_config(config).resolve()
     log.enable(False)
+    for library in ("virtualenv", "python_discovery", "filelock"):  # asv prints every logger's messages
+        logging.getLogger(library).setLevel(logging.ERROR)
     try:
         with contextlib.chdir(path.parent):
             conf = _load_config(path)
             repo = get_repo(conf)
             repo.pull()
+            log.flush()
             yield Project(conf, repo)
     except (UserError, ProcessError) as error:
         raise TachographError(str(error)) from None

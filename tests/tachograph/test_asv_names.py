@@ -7,6 +7,8 @@ from asv.commands import find, run
 from asv.config import Config
 from asv.plugins.virtualenv import Virtualenv
 from asv.results import Results
+from asv_runner import discovery
+from asv_runner.benchmarks import _base
 from asv_runner.benchmarks.time import TimeBenchmark
 
 from tachograph.environments import THIS_PYTHON
@@ -14,7 +16,14 @@ from tachograph.environments import THIS_PYTHON
 
 def test_asv():
     env = Virtualenv(Config(), THIS_PYTHON, {}, {})
-    assert {"_executable", "_global_env_vars", "_project", "_build_project"} <= set(dir(env))
+    assert {
+        "_executable",
+        "_global_env_vars",
+        "_project",
+        "_build_project",
+        "_install_project",
+        "_tagged_env_vars",
+    } <= set(dir(env))
     assert environment._parse_matrix_entries({("python", None): "3", ("req", "a"): "1"}) == (
         "3",
         {"a": "1"},
@@ -27,4 +36,7 @@ def test_asv():
 
 def test_asv_runner():
     benchmark = TimeBenchmark("time_it", test_asv, [test_asv])
+    assert {"_setups", "_teardowns", "_build_params", "_get_timer"} <= set(dir(benchmark))
+    assert "disc_modules(" in inspect.getsource(discovery.disc_benchmarks)
+    assert "get_source_code(" in inspect.getsource(_base.Benchmark.__init__)
     assert {"_attr_sources", "_params", "_setup_isolates_timed_calls", "redo_setup"} <= set(dir(benchmark))

@@ -6,18 +6,27 @@ import json
 import os
 import runpy
 
-from . import installed
-
 
 def run(mode: str, arguments: list[str]) -> None:
+    if mode == "worker":  # first, and without other imports: the gate starts one in every round
+        from . import worker
+
+        worker.serve(int(arguments[0]))
+        return
+    from . import installed
+
     if mode == "packages":
         print(json.dumps(installed.versions()))
+    elif mode == "sites":
+        print(json.dumps(installed.sites(arguments)))
     else:
         _run_asv(mode)
 
 
 def _run_asv(mode: str) -> None:
     """Hand over to asv's own script, which reads the same command line."""
+    from . import installed
+
     installed.use_own_numba_cache()
     if os.environ.get("TACHOGRAPH_PROBES"):
         from . import probes

@@ -5,15 +5,16 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
-from asv_runner.benchmarks._base import _get_first_attr
-from asv_runner.benchmarks._maxrss import get_maxrss
+from asv_runner import _aux, discovery
+from asv_runner.benchmarks import _base, _maxrss
 
-__all__ = ["attribute", "get_maxrss", "keep_setup", "parameter_values"]
+get_maxrss = _maxrss.get_maxrss
+find_suite_in = _aux.update_sys_path
 
 
 def attribute(benchmark: Any, name: str, default: Any = None) -> Any:
     """An attribute of the benchmark's function, or else its class, or else its module."""
-    return _get_first_attr(benchmark._attr_sources, name, default)
+    return _base._get_first_attr(benchmark._attr_sources, name, default)
 
 
 def parameter_values(benchmark: Any) -> list[tuple[Any, ...]]:
@@ -25,3 +26,33 @@ def keep_setup(benchmark: Any) -> None:
     """Stop a time benchmark from repeating its set-up, which also lets it time calls in batches."""
     benchmark._setup_isolates_timed_calls = False
     benchmark.redo_setup = lambda: None
+
+
+def benchmarks_in(module: Any) -> list[Any]:
+    """The benchmarks of one imported module. Spoils asv_runner's discovery for the rest of the process."""
+    discovery.disc_modules = lambda *_, **__: [module]
+    _base.get_source_code = lambda _: ""  # slow, and only the version hash needs it
+    return list(discovery.disc_benchmarks(""))
+
+
+def override(benchmark: Any, attributes: dict[str, Any]) -> None:
+    benchmark._attr_sources.insert(0, type("Overrides", (), attributes))
+
+
+def arguments(benchmark: Any) -> tuple[Any, ...]:
+    """What the current case's function is called with: the `setup_cache` value, then the parameters."""
+    return benchmark._build_params()
+
+
+def has_setup(benchmark: Any) -> bool:
+    return bool(benchmark._setups or benchmark._teardowns)
+
+
+def owners(benchmark: Any) -> tuple[Any, Any]:
+    """The instance that the benchmark is a method of, or None, and its module."""
+    return getattr(benchmark.func, "__self__", None), benchmark._attr_sources[-1]
+
+
+def raw_timer(benchmark: Any) -> Any:
+    """The `timeit` of a `timeraw_` benchmark, which runs its code in a new interpreter."""
+    return benchmark._get_timer(*arguments(benchmark)).timeit

@@ -1,0 +1,1 @@
+"""The pull-request gate: compare two commits in pairs of processes."""

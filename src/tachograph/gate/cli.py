@@ -1,0 +1,161 @@
+"""The `continuous` and `merge` commands."""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from tachograph.errors import TachographError
+from tachograph.files import check_writable, replacing_file
+from tachograph.options import Bench, Config, Environment, Full, Json, Pin
+
+if TYPE_CHECKING:
+    from tachograph.gate.report import Report
+
+Markdown = Annotated[Path | None, Option(metavar="FILE", help="Also write a GitHub comment.")]
+
+
+def continuous(
+    commits: Annotated[
+        list[str],
+        Argument(metavar="[BASE] HEAD", help="BASE defaults to HEAD's parent. WORKTREE is uncommitted work."),
+    ],
+    bench: Bench = None,
+    threshold: Annotated[float, Option(min=0, metavar="PERCENT", help="For time_ and track_.")] = 3.0,
+    memory_threshold: Annotated[float, Option(min=0, metavar="PERCENT", help="For peakmem_ and mem_.")] = 5.0,
+    memory_floor: Annotated[float, Option(min=0, metavar="MIB", help="The least peakmem_ change.")] = 1.0,
+    accept: Annotated[list[str] | None, Option(metavar="NAME", help="Let this regression pass.")] = None,
+    accept_from: Annotated[Path | None, Option(metavar="FILE", help="Read Accept-Regression: lines.")] = None,
+    profile: Annotated[bool, Option("--profile", help="Show which functions gained the time.")] = False,
+    effort: Annotated[float, Option(min=0.01, help="Scales the time that undecided cases get.")] = 1.0,
+    shard: Annotated[str, Option(metavar="I/N", help="Compare one part of the suite.")] = "1/1",
+    json: Json = None,
+    markdown: Markdown = None,
+    full: Full = False,
+    environment: Environment = None,
+    pin: Pin = None,
+    config: Config = None,
+    python: Annotated[str | None, Option(metavar="VERSION", help="Same as -E :VERSION.")] = None,
+    factor: Annotated[float | None, Option("--factor", "-f", min=1, help="The threshold as a ratio.")] = None,
+    attribute: Annotated[
+        list[str] | None, Option("--attribute", "-a", metavar="NAME=VALUE", help="Such as timeout=300.")
+    ] = None,
+    cpu_affinity: Annotated[str | None, Option(metavar="CORES", help="Such as 2,3 or 0-3.")] = None,
+    launch_method: Annotated[
+        Literal["auto", "spawn", "forkserver"], Option(help="spawn imports anew for each case.")
+    ] = "auto",
+    quick: Annotated[bool, Option("--quick", "-q", help="One round: finds only failures.")] = False,
+    show_stderr: Annotated[bool, Option("--show-stderr", "-e", help="Show the benchmarks' output.")] = False,
+    only_changed: Annotated[bool, Option(help="Leave `same` and `skipped` out of the table.")] = False,
+    sort: Literal["ratio", "name", "default"] = "ratio",
+    # `asv continuous` takes these too. Here nothing is stored, and the rest is always so.
+    _machine: Annotated[str | None, Option("--machine", "-m", hidden=True)] = None,
+    _ignored: Annotated[
+        bool,
+        Option(
+            *("--split", "-s", "--verbose", "-v", "--record-samples", "--no-record-samples", "--no-stats"),
+            *("--append-samples", "--interleave-rounds", "--no-interleave-rounds"),
+            *("--interleave-processes", "--no-interleave-processes"),
+            hidden=True,
+        ),
+    ] = False,
+) -> None:
+    """Compare two commits. Exits with 1 if HEAD is worse."""
+    from tachograph.gate import command
+    from tachograph.gate.cases import Settings
+    from tachograph.gate.commits import accepted_in
+    from tachograph.project import open_project
+
+    if len(commits) > 2:
+        raise TachographError(f"expected [BASE] HEAD, but got {len(commits)} commits")
+    check_writable(json, markdown)
+    attributes = _attributes(attribute or [])
+    if cores := attributes.pop("cpu_affinity", cpu_affinity):
+        _restrict(cores)
+    settings = Settings(
+        patterns=[_pattern(text) for text in bench or ()],
+        full=full or os.environ.get("TACHOGRAPH_PROFILE") == "full",
+        shard=_shard(shard),
+        threshold=threshold if factor is None else 100 * (factor - 1),
+        memory_threshold=memory_threshold,
+        memory_floor=memory_floor * 2**20,
+        attributes=attributes,
+        share_imports=launch_method != "spawn",
+        quick=quick,
+        profile=profile,
+        effort=effort,
+    )
+    accepted = list(accept or ())
+    if accept_from:
+        accepted += accepted_in(accept_from.read_text(encoding="utf-8-sig", errors="replace"))
+    specs = [
+        *(environment or ()),
+        *([] if python is None else ["existing" if python == "same" else f":{python}"]),
+    ]
+    names = commits[0] if len(commits) == 2 else None, commits[-1]
+    with open_project(config) as project:
+        report = command.compare(project, names, settings, specs, pin or (), accepted)
+    _finish(report, json, markdown, only_changed=only_changed, by_name=sort != "ratio", output=show_stderr)
+
+
+def merge(
+    reports: Annotated[list[Path], Argument(help="Each shard's --json file.")],
+    json: Json = None,
+    markdown: Markdown = None,
+) -> None:
+    """Join the shards of a comparison, and exit as one `continuous` would."""
+    from tachograph.gate import report
+
+    _finish(report.merge([report.read(path) for path in reports]), json, markdown)
+
+
+def _finish(report: "Report", json: Path | None, markdown: Path | None, **display: bool) -> None:
+    from tachograph.gate import terminal
+    from tachograph.gate.markdown import render
+
+    for path, text in ((json, type(report).to_json), (markdown, render)):
+        if path:
+            with replacing_file(path) as staged:
+                staged.write_text(text(report), encoding="utf-8")
+    terminal.show(report, **display)
+    raise typer.Exit(report.exit_status)
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise TachographError(f"-b {text!r} is not a regular expression: {error}") from None
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise TachographError(f"--shard takes I/N with I from 1 to N, such as 2/4; got {text!r}")
+    return int(match[1]), int(match[2])
+
+
+def _attributes(assignments: list[str]) -> dict[str, Any]:
+    """asv's `-a`. The gate chooses its own sampling, so the attributes that set asv's are dropped."""
+    kept = {"timeout": float, "warmup_time": float, "number": int, "cpu_affinity": str}
+    attributes = {}
+    for name, _, value in (assignment.partition("=") for assignment in assignments):
+        try:
+            if name not in ("version", "repeat", "rounds", "processes", "sample_time"):
+                attributes[name] = kept[name](value)
+        except (KeyError, ValueError):
+            raise TachographError(f"-a cannot set {name} to {value!r}: it takes {', '.join(kept)}") from None
+    return attributes
+
+
+def _restrict(cores: str) -> None:
+    try:
+        ranges = [[int(end) for end in part.split("-")] for part in cores.split(",")]
+        os.sched_setaffinity(0, {core for ends in ranges for core in range(ends[0], ends[-1] + 1)})
+    except (AttributeError, OSError, ValueError):
+        raise TachographError(
+            f"cannot run on cores {cores!r}: name existing ones, on Linux, as 2,3 or 0-3"
+        ) from None

@@ -1,0 +1,81 @@
+"""The words and figures that the terminal table and the Markdown share."""
+
+import collections
+import re
+from typing import get_args
+
+from tachograph.gate.report import Finding, Report, Verdict
+from tachograph.units import quantity
+
+_ORDER = get_args(Verdict)
+COLUMNS = ("Verdict", "Benchmark", "Base", "Head", "Ratio", "Interval")
+
+
+def conclusion(report: Report) -> str:
+    failing = sum(case.fails for case in report.cases)
+    accepted = sum(case.accepted for case in report.cases)
+    unsure = sum(case.verdict == "unsure" for case in report.cases)
+    if failing:
+        return f"Failed: {_count(failing, 'regression')}"
+    if report.errors:
+        return "Incomplete: part of the comparison could not be done"
+    found = f"{_count(accepted, 'regression')} accepted" if accepted else "no regression found"
+    return f"Passed: {found}" + (f", but unsure of {_count(unsure, 'case')}" if unsure else "")
+
+
+def tally(report: Report) -> str:
+    counts = collections.Counter(case.verdict for case in report.cases)
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in _ORDER if counts[verdict]) or "no cases"
+
+
+def ranked(report: Report) -> list[Finding]:
+    """What fails comes first, and within a verdict the largest change."""
+
+    def key(case: Finding) -> tuple[bool, bool, int, float]:
+        return not case.fails, not case.regression, _ORDER.index(case.verdict), -abs((case.ratio or 1) - 1)
+
+    return sorted(report.cases, key=key)
+
+
+def several_environments(report: Report) -> bool:
+    return len({case.environment for case in report.cases}) > 1
+
+
+def row(case: Finding, with_environment: bool) -> list[str]:
+    """One cell for each of COLUMNS."""
+    verdict = "newly skipped" if case.regression and case.verdict == "skipped" else case.verdict
+    interval = "" if case.low is None or case.high is None else f"{case.low:.3f} to {case.high:.3f}"
+    return [
+        verdict + " (accepted)" * case.accepted,
+        one_line(case.label + f" [{case.environment}]" * with_environment),
+        *("" if value is None else one_line(quantity(value, case.unit)) for value in (case.base, case.head)),
+        "" if case.ratio is None else f"{case.ratio:.3f}",
+        interval,
+    ]
+
+
+def details(case: Finding) -> list[str]:
+    gains = [f"+{quantity(seconds, 'seconds')} in {name}" for name, seconds in case.profile.items()]
+    return [one_line(line) for line in [case.note, *gains] if line]
+
+
+def advice(report: Report) -> list[str]:
+    """Lines with no user's text in them. Commands stand in backticks."""
+    lines = []
+    if any(case.fails for case in report.cases):
+        lines.append("If a regression is intended, add `Accept-Regression: NAME` to a commit message.")
+    if any(case.verdict == "unsure" for case in report.cases):
+        lines.append(
+            "`unsure` means that neither a change nor its absence was shown. `--effort 4` measures longer."
+        )
+    return lines
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    """Text with nothing that a terminal or a page would act on."""
+    text = "".join(c if c.isprintable() else " " for c in re.sub(r"\x1b\[[0-9;]*m", "", text[: 4 * limit]))
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

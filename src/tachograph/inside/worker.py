@@ -1,0 +1,122 @@
+"""The gate's worker: a process that answers requests on a socket, one JSON line each way.
+
+A worker can fork into another, which has a socket of its own. That gives a tree in which each import happens
+once: a bare interpreter, then one child per commit (`enter`), per module (`load`) and per case (`open`).
+Both commits descend from one interpreter, so they share its address layout and hash seed.
+"""
+
+from __future__ import annotations
+
+import array
+import contextlib
+import ctypes
+import importlib
+import json
+import os
+import re
+import runpy
+import signal
+import socket
+import sys
+import threading
+import traceback
+from typing import Any
+
+_PR_SET_PDEATHSIG = 1
+_BREAKS_ON_FORK = re.compile(r"/lib(gomp|iomp|omp|tbb|cuda)\b")
+
+
+def serve(descriptor: int) -> None:
+    Worker(descriptor).serve()
+
+
+class Worker:
+    def __init__(self, descriptor: int) -> None:
+        self.session: Any = None
+        self.connect(descriptor)
+        # A process that a benchmark forks must not hold the socket open, or a crash would look like a hang.
+        os.register_at_fork(after_in_child=lambda: self.socket.close())
+
+    def connect(self, descriptor: int) -> None:
+        self.socket = socket.socket(fileno=descriptor)
+        self.socket.set_inheritable(False)
+        if sys.platform == "linux":
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+
+    def serve(self) -> None:
+        while True:
+            request = self.receive()
+            name = request.pop("do")
+            try:
+                reply = {"value": (getattr(self, name, None) or getattr(self.session, name))(**request)}
+            except BaseException as error:
+                kind = "skipped" if type(error).__name__ == "SkipNotImplemented" else "error"
+                cause = traceback.format_exception_only(type(error), error)[-1]
+                reply = {"failure": kind, "cause": str(error) if kind == "skipped" else cause}
+                if kind == "error":
+                    traceback.print_exc()
+            for stream in (sys.stdout, sys.stderr):
+                with contextlib.suppress(AttributeError, OSError, ValueError):
+                    stream.flush()
+            self.socket.sendall(json.dumps(reply).encode() + b"\n")
+
+    def receive(self) -> dict[str, Any]:
+        line, extra = b"", {}
+        while not line.endswith(b"\n"):
+            data, attached, _, _ = self.socket.recvmsg(4096, socket.CMSG_SPACE(4))
+            if not data:
+                os._exit(0)
+            line += data
+            for _, _, payload in attached:
+                extra["descriptor"] = array.array("i", payload)[0]
+        return {**json.loads(line), **extra}
+
+    def fork(self, descriptor: int, log: str) -> int:
+        """Both processes reply with the child's id, each on its own socket."""
+        pid = os.fork()
+        if pid:
+            os.close(descriptor)
+            return pid
+        os.setpgid(0, 0)
+        self.connect(descriptor)
+        with open(log, "ab") as file:
+            os.dup2(file.fileno(), 1)
+            os.dup2(file.fileno(), 2)
+        return os.getpid()
+
+    def reap(self, pid: int) -> int:
+        """A child's exit status, or minus the signal that ended it."""
+        status = os.waitpid(pid, 0)[1]
+        return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+
+    def preload(self) -> None:
+        """Import what both commits would import from the same files."""
+        importlib.import_module(".session", __package__)
+        if "numpy" in sys.modules:  # numpy would import it on first use, and so again in every case
+            importlib.import_module("numpy.random")
+
+    def enter(self, prefix: str, variables: dict[str, str], suite: str, seed: int) -> None:
+        """Become a process of the virtual environment at `prefix`."""
+        runpy.run_path(os.path.join(prefix, "bin", "activate_this.py"))
+        sys.executable, sys.exec_prefix = os.path.join(prefix, "bin", "python"), prefix
+        os.environ.update(variables)
+        os.chdir(variables["TMPDIR"])
+        for cached in ("sysconfig", "tempfile"):  # they remember the prefix and the folder
+            if cached in sys.modules:
+                importlib.reload(sys.modules[cached])
+        self.session = importlib.import_module(".session", __package__).Session(suite, seed)
+
+    def can_fork(self) -> bool:
+        """False if imports started threads that a child would wait for in vain."""
+        if sys.platform != "linux":  # system frameworks on macOS do not survive a fork
+            return False
+        if threading.active_count() > 1:
+            return False
+        with open("/proc/self/maps") as maps:
+            if len(os.listdir("/proc/self/task")) == 1 or not _BREAKS_ON_FORK.search(maps.read()):
+                return True
+        pid = os.fork()  # OpenBLAS ends its own threads here, so they are not counted
+        if not pid:
+            os._exit(0)
+        os.waitpid(pid, 0)
+        return len(os.listdir("/proc/self/task")) == 1

@@ -1,0 +1,21 @@
+"""Command-line options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Config = Annotated[Path | None, typer.Option(help="asv.conf.json. Default: the one in or below this folder.")]
+Bench = Annotated[
+    list[str] | None, typer.Option("--bench", "-b", metavar="REGEX", help="Only benchmarks that match.")
+]
+Environment = Annotated[
+    list[str] | None,
+    typer.Option("--environment", "-E", metavar="TYPE:PYTHON", help="Such as virtualenv:3.12."),
+]
+Pin = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VERSION", help="Replace a pin in the matrix. NAME= takes the newest."),
+]
+Full = Annotated[bool, typer.Option("--full", help="Include the benchmarks with profile = 'full'.")]
+Json = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Also write JSON.")]
