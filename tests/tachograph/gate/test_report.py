@@ -1,0 +1,137 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from tachograph.errors import TachographError
+from tachograph.gate import markdown, terminal
+from tachograph.gate.report import Finding, Report, merge, read
+
+SCRIPTS = Path(__file__).parents[3] / ".github/scripts"
+
+
+def worse(name="suite.time_a", **fields):
+    return Finding(
+        name, [], "worse", 1.1, 1.05, 1.15, 1e-3, 1.1e-3, **{"unit": "seconds", **fields}, regression=True
+    )
+
+
+def report(*cases, **fields):
+    return Report("a" * 40, "b" * 40, list(cases), **fields)
+
+
+def test_markdown_leads_with_the_conclusion_and_fits_a_comment():
+    same = [Finding(f"suite.time_{i}", ["'" + "é" * 200 + "'"], "same", 1.0, 0.99, 1.01) for i in range(5000)]
+    text = markdown.render(report(*same, worse(), errors=["x" * 9000] * 99, unused_accepts=["y" * 9000] * 99))
+    assert text.startswith("## Failed: 1 regression\n")
+    assert "| **worse** | `suite.time_a` | 1 ms | 1.1 ms | 1.100 | 1.050 to 1.150 |" in text
+    assert "more cases do not fit" in text
+    assert len(text.encode()) < markdown.LIMIT
+
+
+def test_unsure_is_said_plainly():
+    text = markdown.render(report(Finding("suite.time_a", [], "unsure", 1.02, 0.9, 1.2)))
+    assert text.startswith("## Passed: no regression found, but unsure of 1 case\n")
+
+
+@given(st.lists(st.sampled_from([*"`|\\\n\r*[]()& ", "<img>", "@team", "\x1b[2J", "\u2028"])).map("".join))
+def test_a_users_text_stays_text(text):
+    text = f"{text}word{text}"
+    case = worse(text, unit=text, note=text, profile={text: 1.0})
+    tokens = MarkdownIt("commonmark").enable("table").parse(markdown.render(report(case, errors=[text])))
+    assert sum(token.type == "td_open" for token in tokens) == 6
+    for child in (child for token in tokens for child in token.children or ()):
+        assert child.type == "code_inline" or not any(s in child.content for s in ("word", "<img>", "@team"))
+
+
+def test_the_terminal_gets_no_markup_or_escape(capsys):
+    terminal.show(report(worse("[bold]a\x1b[2J")))
+    output = capsys.readouterr().out
+    assert "[bold]a" in output
+    assert "\x1b" not in output
+
+
+def test_accepting_by_name():
+    found = report(worse("suite.A.time_a"), worse("suite.AB.time_b"))
+    found.accept(["suite.A", "typo"])
+    assert ([case.accepted for case in found.cases], found.unused_accepts) == ([True, False], ["typo"])
+    assert found.exit_status == 1
+    found.accept(["suite.AB.time_b"])
+    assert found.exit_status == 0
+    assert "worse (accepted)" in markdown.render(found)
+
+
+def test_merging_needs_every_shard_once():
+    first, second = report(shard=(1, 2)), report(worse(), shard=(2, 2))
+    assert (merge([first, second]).exit_status, merge([first]).exit_status) == (1, 2)
+    with pytest.raises(TachographError, match="twice"):
+        merge([first, first])
+    with pytest.raises(TachographError, match="not shards of one"):
+        merge([first, Report("c", "d", [], shard=(2, 2))])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"worse"', '"<img>"', "cases: 0: verdict"),
+        ("1.05", "NaN", "cases: 0: low"),
+        ('"version": 1', '"version": 2', "upgrade"),
+        ("}\n", "", "line"),
+    ],
+)
+def test_a_report_is_checked_as_it_is_read(tmp_path, old, new, message):
+    path, original = tmp_path / "report.json", report(worse())
+    path.write_text(original.to_json().replace("\n", "\r\n"), encoding="utf-8-sig")
+    assert read(path) == original
+    path.write_text(original.to_json().replace(old, new))
+    with pytest.raises(TachographError, match=f"report.json.*{message}"):
+        read(path)
+
+
+FAKE_GH = """
+import json, os, sys
+path = next(a for a in sys.argv if a.startswith("repos/"))
+if "--method" in sys.argv:
+    body = open(sys.argv[-1].removeprefix("body=@")).read()
+    with open(os.environ["CALLS"], "w") as file:
+        json.dump([sys.argv[sys.argv.index("--method") + 1], path, body], file)
+elif "pulls" in path:
+    heads = {n: {"sha": sha, "repo": {"full_name": "fork/r"}} for n, sha in ((6, "x"), (7, "h"))}
+    print(json.dumps([{"number": n, "head": head} for n, head in heads.items()]))
+else:
+    print(os.environ["COMMENTS"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("author", "expected"),
+    [
+        ("github-actions[bot]", ["PATCH", "repos/o/r/issues/comments/5"]),
+        ("other", ["POST", "repos/o/r/issues/7/comments"]),
+    ],
+)
+def test_the_action_keeps_one_comment(tmp_path, author, expected):
+    (tmp_path / "gh").write_text(f"#!{sys.executable}\n{FAKE_GH}")
+    (tmp_path / "gh").chmod(0o755)
+    (tmp_path / "reports/shard").mkdir(parents=True)
+    (tmp_path / "reports/shard/1.json").write_text(report(worse()).to_json())
+    variables = {
+        "PATH": f"{tmp_path}:{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "CALLS": tmp_path / "calls",
+        "COMMENTS": json.dumps([{"id": 5, "user": {"login": author}, "body": "<!-- tachograph -->"}]),
+        "REPORTS": tmp_path / "reports",
+        "GITHUB_REPOSITORY": "o/r",
+        "HEAD_SHA": "h",
+        "HEAD_REPOSITORY": "fork/r",
+        "RUN_URL": "log",
+    }
+    subprocess.run(["bash", SCRIPTS / "comment.sh"], env=variables, check=True)
+    *request, body = json.loads((tmp_path / "calls").read_text())
+    assert request == expected
+    assert body.startswith("## Failed: 1 regression")
