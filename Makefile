@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: venv lint test site
+.PHONY: venv lint test site peers gpu-check
 
 venv: $(READY)
 
@@ -21,3 +21,16 @@ test: lint
 
 site: $(READY)
 	$(BIN)/tachograph run
+
+# RULES names ClassBench files to use in place of generated rules.
+peers: $(READY)
+	$(BIN)/python peers/classifier.py $(RULES)
+	$(BIN)/python peers/gate/compare.py
+
+# A Python that already has the packages is used as it is, so that this works offline.
+gpu-check:
+	@if $(PYTHON) -c "import cupy, numba, pytest, torch" 2> /dev/null; then python=$(PYTHON); else \
+		$(MAKE) venv && $(BIN)/python -m pip install --quiet -c constraints.txt -e ".[cuda]" || exit 2; \
+		python=$(BIN)/python; fi; \
+	export PYTHONPATH=src REQUIRE_GPU=1; \
+	$$python -m pytest --confcutdir=tests/gpu tests/gpu && $$python peers/gpu.py

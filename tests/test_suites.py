@@ -64,6 +64,8 @@ def test_only_a_missing_name_skips(need, tmp_path, monkeypatch):
     for module, name in (("hotpaths.future", "f"), ("hotpaths.gemm", "future"), ("no_such.package", "f")):
         with pytest.raises(NotImplementedError):
             need(module, name)
+    with pytest.raises(NotImplementedError):
+        need("hotpaths.gemm", "gemm", "future_argument")
     (tmp_path / "faulty.py").write_text("import no_such_dependency")
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(ModuleNotFoundError):

@@ -1,8 +1,15 @@
 """The `hotpaths` command. Workloads are imported inside each command, so that `--help` is quick."""
 
+import atexit
+import contextlib
+import functools
+import gc
+import os
 import sys
+import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -19,15 +26,55 @@ app = typer.Typer(
 
 @app.command()
 def classify(
-    rules: Annotated[Path, typer.Argument(help="Rule file.")],
-    headers: Annotated[Path, typer.Argument(help="Header file.")],
+    rules: Annotated[Path, typer.Argument(help="ClassBench or hexadecimal rules.")],
+    headers: Annotated[str, typer.Argument(help="A trace, CSV, pcap or pcapng; - for standard input.")],
+    values: Annotated[bool, typer.Option("--values", help="Add each rule's value byte.")] = False,
+    hits: Annotated[bool, typer.Option("--hits", help="Print the hits of each rule instead.")] = False,
+    unused: Annotated[bool, typer.Option("--unused", help="Print the rules never hit instead.")] = False,
+    numbers: Annotated[Literal["decimal", "hex"] | None, typer.Option(help="For ambiguous headers.")] = None,
     threads: Annotated[int | None, typer.Option(min=1, help="Default: all cores.")] = None,
+    method: Literal["auto", "linear"] = "auto",
+    device: Literal["cpu", "cuda"] = "cpu",
+    launch: Literal["simple", "async", "persistent"] | None = None,
+    batch: Annotated[int | None, typer.Option(min=1, help="Headers sent to the GPU at a time.")] = None,
 ) -> None:
     """Print each header's first matching rule, counted from 0, or -1."""
-    from hotpaths.classifier import Classifier, read_headers, read_rules
+    # A third of a short run would go on numba looking for a BLAS, and on collecting its many objects.
+    sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
+    gc.disable()
+    atexit.register(gc.freeze)
+    from hotpaths.classifier import Classifier, read_rules, replay, stream_headers
 
-    matches = Classifier(read_rules(rules), threads=threads).classify(read_headers(headers))
-    sys.stdout.writelines(f"{match}\n" for match in matches.tolist())
+    if hits and unused:
+        raise ValueError("choose one of --hits and --unused")
+    size = None if headers == "-" else os.stat(headers).st_size or None
+    read = read_rules(rules)
+    # A bar would be torn up by answers that go to the same terminal.
+    visible = hits or unused or not sys.stdout.isatty()
+    with (
+        Classifier(read, device, threads, method, launch, batch) as classifier,
+        _bar(size, visible) as advance,
+    ):
+        pieces = stream_headers(headers, numbers, advance)
+        if hits or unused:
+            summary = list(replay.totals(classifier, read, pieces, values, unused))
+        else:
+            summary = []
+            sys.stdout.writelines(replay.answers(classifier, read, pieces, values))
+    sys.stdout.writelines(summary)
+
+
+@contextlib.contextmanager
+def _bar(total: int | None, visible: bool = True) -> Iterator[Callable[[int], object]]:
+    """Yield a function that advances a progress bar, if standard error is a terminal."""
+    if not (visible and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        yield functools.partial(progress.advance, progress.add_task("", total=total))
 
 
 @app.command()
@@ -37,6 +84,7 @@ def generate(
     rules: Annotated[int, typer.Option(min=0)] = 1000,
     headers: Annotated[int, typer.Option(min=0)] = 100_000,
     seed: Annotated[int, typer.Option(min=0)] = 0,
+    kind: Annotated[Literal["range", "prefix"], typer.Option(help="Random boxes, or an ACL.")] = "range",
     force: Annotated[bool, typer.Option("--force", help="Overwrite existing files.")] = False,
 ) -> None:
     """Write random rules, and headers drawn from inside them."""
@@ -47,7 +95,7 @@ def generate(
     for path in (rules_file, headers_file):
         if path.exists() and not force:
             raise ValueError(f"{path} exists: add --force to overwrite it")
-    made_rules, made_headers = classifier.generate(rules, headers, seed)
+    made_rules, made_headers = classifier.generate(rules, headers, seed, kind)
     classifier.write_rules(rules_file, made_rules)
     classifier.write_headers(headers_file, made_headers)
 
@@ -79,6 +127,7 @@ def train(
 
 
 def main() -> None:
+    warnings.showwarning = lambda message, *_, **__: print(f"hotpaths: {message}", file=sys.stderr)
     try:
         app()
     except (MissingExtraError, OSError, RuntimeError, ValueError) as error:

@@ -28,3 +28,17 @@ def test_a_missing_extra_is_named():
     done = hotpaths("train", before="import sys; sys.modules['torch'] = None")
     assert done.returncode == 2
     assert "'torch' extra" in done.stderr
+
+
+def test_values_hits_unused_rules_and_errors(tmp_path):
+    (tmp_path / "r").write_text("".join(f"{n} {n} 0 f 0 f 0 f 0 f {n}a\n" for n in (1, 2, 3)))
+    (tmp_path / "h").write_text("".join(f"{n} 0 0 0 0 0\n" for n in (3, 9, 1, 3)))
+
+    def lines(*options):
+        return hotpaths("classify", "r", "h", *options, cwd=tmp_path).stdout.replace("\t", " ").splitlines()
+
+    assert lines("--values") == ["2 58", "-1 -", "0 26", "2 58"]
+    assert lines("--hits") == ["0 1", "1 0", "2 2", "-1 1"]
+    assert lines("--unused") == ["1"]
+    done = hotpaths("classify", "h", "h", cwd=tmp_path)
+    assert (done.returncode, done.stderr.partition(": expected")[0]) == (2, "hotpaths: h, line 1")

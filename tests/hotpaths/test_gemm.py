@@ -10,21 +10,12 @@ from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
 from hotpaths.gemm import gemm
 
-BACKENDS = [
-    "numpy",
-    "torch",
-    pytest.param("torch-cuda", marks=pytest.mark.gpu),
-    pytest.param("cupy", marks=pytest.mark.gpu),
-]
+BACKENDS = ["numpy", "torch"]
 side = st.integers(0, 9)
 
 
 def to(backend, array):
-    if backend == "cupy":
-        return pytest.importorskip("cupy").asarray(array)
-    if backend == "numpy":
-        return array.copy(order="K")
-    return torch.from_numpy(array.copy(order="K")).to("cuda" if backend == "torch-cuda" else "cpu")
+    return array.copy(order="K") if backend == "numpy" else torch.from_numpy(array.copy(order="K"))
 
 
 def reference(a, b):

@@ -27,9 +27,8 @@ def test_reference_model_size():
     assert model(torch.randn(2, 3, 32, 32)).shape == (2, 100)
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_resnet_overfits_a_small_batch(device):
-    trainer = Trainer(resnet18(), device=device)
+def test_resnet_overfits_a_small_batch():
+    trainer = Trainer(resnet18())
     x, y = torch.randn(4, 3, 32, 32), torch.arange(4)
     losses = [trainer.step(x, y) for _ in range(12)]
     assert losses[0] > 3

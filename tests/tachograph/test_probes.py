@@ -77,15 +77,6 @@ def test_the_clock_waits_for_a_device(monkeypatch):
     assert events == ["wait", "read"]
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("name", ["torch", "cupy"])
-def test_device_memory(name):
-    library = pytest.importorskip(name)
-    options = {"dtype": library.uint8, **({"device": "cuda"} if name == "torch" else {})}
-    held = library.ones(100 * MB, **options)
-    assert memory.added_peak(lambda: held[: 10 * MB] + 1) == pytest.approx(10 * MB, abs=2 * MB)
-
-
 @pytest.mark.parametrize(
     "path", sorted(Path(inside.__file__).parent.glob("*.py")), ids=lambda path: path.name
 )

@@ -4,17 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rule_sets import probing, rule_set
 
-from hotpaths.classifier import (
-    Classifier,
-    generate,
-    make_headers,
-    make_rules,
-    read_headers,
-    read_rules,
-    write_headers,
-    write_rules,
-)
+from hotpaths.classifier import Classifier, generate, index, make_headers, make_rules
 
 MAXIMA = (2**32 - 1, 2**32 - 1, 65535, 65535, 255)
 point = st.tuples(*(st.sampled_from([0, 1, top // 2, top // 2 + 1, top - 1, top]) for top in MAXIMA))
@@ -73,26 +65,52 @@ def test_bad_headers(columns, error, message):
         make_headers(*columns)
 
 
-def test_files_round_trip(tmp_path):
-    rules, headers = generate(20, 50)
-    write_rules(tmp_path / "rules", rules)
-    write_headers(tmp_path / "headers", headers)
-    read = read_rules(tmp_path / "rules")
-    assert all(
-        np.array_equal(getattr(read, name), getattr(rules, name)) for name in ("low", "high", "values")
+@pytest.mark.parametrize("kind", ["range", "prefix", "narrow", "nested", "identical"])
+@pytest.mark.parametrize("count", [255, 257, 3000])
+def test_the_index_equals_the_linear_search(kind, count):
+    rules = rule_set(kind, count)
+    headers = probing(rules)
+    expected = Classifier(rules, method="linear").classify(headers)
+    assert np.array_equal(Classifier(rules).classify(headers), expected)
+    assert expected[::97].tolist() == plain_search(rules, headers[::97])
+
+
+@given(seed=st.integers(0, 2**32), share=st.floats(0, 1))
+def test_mixtures_of_narrow_and_wide_rules_in_any_order(seed, share):
+    rng = np.random.default_rng(seed)
+    sets = [rule_set(kind, 500, seed) for kind in ("prefix", "narrow", "range")]
+    chosen = rng.choice(1000 + int(share**3 * 500), 900)  # with duplicates
+    rules = make_rules(*(np.vstack([getattr(s, bound) for s in sets])[chosen] for bound in ("low", "high")))
+    headers = probing(rules)
+    assert np.array_equal(
+        Classifier(rules).classify(headers), Classifier(rules, method="linear").classify(headers)
     )
-    assert np.array_equal(read_headers(tmp_path / "headers").words, headers.words)
+
+
+@pytest.mark.parametrize("kind", ["range", "prefix", "narrow", "nested", "identical"])
+def test_the_index_is_linear_in_size(kind):
+    built = index.build(rule_set(kind, 20_000))
+    assert sum(array.nbytes for array in built) < 600 * 20_000
+    assert len(built.tables) > 0 or kind not in ("prefix", "narrow")
+
+
+def test_prefix_rules_never_change():
+    rules, headers = generate(1000, 1000, kind="prefix")
+    arrays = (rules.low, rules.high, headers.words)
+    assert (
+        hashlib.sha256(b"".join(a.astype("<u4").tobytes() for a in arrays)).hexdigest()[:16]
+        == "59d3734d682b8143"
+    )
 
 
 @pytest.mark.parametrize(
-    ("line", "message"),
+    ("options", "message"),
     [
-        ("0 1 0 1 0 1 0 1 0 1", "expected 11"),
-        ("2 1 0 1 0 1 0 1 0 1 0", "source address range is reversed"),
-        ("0 1 0 1 0 10000 0 1 0 1 0", "source port"),
+        ({"launch": "async"}, "only to device='cuda'"),
+        ({"method": "tree"}, "'auto' or 'linear'"),
+        ({"threads": 0}, "at least 1"),
     ],
 )
-def test_bad_rule_names_file_and_line(tmp_path, line, message):
-    (tmp_path / "acl").write_text(f"0 1 0 1 0 1 0 1 0 1 0\n\n{line}\n")
-    with pytest.raises(ValueError, match=f"acl, line 3: .*{message}"):
-        read_rules(tmp_path / "acl")
+def test_bad_options(options, message):
+    with pytest.raises(ValueError, match=message):
+        Classifier(generate(1, 0)[0], **options)

@@ -1,0 +1,209 @@
+import gzip
+import ipaddress
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hotpaths.classifier import (
+    Classifier,
+    UnusedColumnWarning,
+    generate,
+    read_headers,
+    read_rules,
+    stream_headers,
+    write_headers,
+    write_rules,
+)
+from hotpaths.classifier.files import source
+
+HEADERS = [[0x0A000001, 0xC0A80102, 1234, 80, 6], [0x0A000002, 0xC0A80103, 0, 0, 1]]
+RULE = [[0x0A000000, 0, 0, 80, 6], [0x0AFFFFFF, 0xFFFFFFFF, 65535, 90, 6]]
+SAVED_AS = {
+    "plain": lambda data: data,
+    "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "cr": lambda data: data.replace(b"\n", b"\r"),
+    "bom": lambda data: b"\xef\xbb\xbf" + data,
+    "upper": bytes.upper,
+    "gaps": lambda data: b"\n# note\n" + data.replace(b"\n", b"\n \n"),
+    "title": lambda data: b"Export of 2027-01-02\n\n" + data,
+    "unended": bytes.rstrip,
+    "gzip": gzip.compress,
+}
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("files") / "input"
+
+    def write(data):
+        path.write_bytes(data if isinstance(data, bytes) else data.encode())
+        return path
+
+    return write
+
+
+def rows(headers):
+    return np.column_stack(headers.columns()).tolist()
+
+
+@pytest.mark.parametrize("saved_as", SAVED_AS)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "167772161\t3232235778\t1234\t80\t6\t0\t7\n167772162\t3232235779\t0\t0\t1\t0\t9\n",
+        "167772161 3232235778 1234 80 6\n167772162  3232235779 0 0 1 # ping\n",
+        "0a000001 c0a80102 04d2 0050 06\na000002 c0a80103 0 0 1\n",
+        "0x0a000001 0xc0a80102 1234 80 6 0\n0x0a000002 0xc0a80103 0 0 1 0\n",
+        "10.0.0.1,192.168.1.2,1234,80,tcp\n10.0.0.2,192.168.1.3,,,icmp\n",
+        'Info,Protocol,Dst Port,src_port,Destination,"Source IP"\n'
+        '"a, ""b"", #c",6,80.0,1234,192.168.1.2,"10.0.0.1"\n,,,,,\n'
+        ",1,,,192.168.1.3,10.0.0.2,\n",
+        "src;dst;sport;dport;proto\n10.0.0.1; 192.168.1.2 ;1234;80;6\n10.0.0.2;192.168.1.3;0;0;1\n",
+        "ip.src\tip.dst\ttcp.srcport\ttcp.dstport\tip.proto\n10.0.0.1\t192.168.1.2\t1234\t80\t6\n"
+        "10.0.0.2\t192.168.1.3\t\t\t1\n",
+    ],
+)
+def test_headers_as_people_save_them(file, text, saved_as):
+    assert rows(read_headers(file(SAVED_AS[saved_as](text.encode())))) == HEADERS
+
+
+@pytest.mark.parametrize("saved_as", SAVED_AS)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "@10.0.0.0/8\t0.0.0.0/0\t0 : 65535\t80 : 90\t0x06/0xFF\t0x0000/0x0000\t\n",
+        "@10.1.2.3/8 9.9.9.9/0 0:65535 80:90 6/255\n",
+        '"@10.0.0.0/8";0.0.0.0/0;0 : 65535;80 : 90;0x06/0xFF\n',
+        "0a000000 0affffff 0 ffffffff 0 ffff 50 5a 6 6 0\n",
+    ],
+)
+def test_rules_as_people_save_them(file, text, saved_as):
+    rules = read_rules(file(SAVED_AS[saved_as](text.encode())))
+    assert [*rules.low.tolist(), *rules.high.tolist()] == RULE
+
+
+def test_tcp_flags_are_mentioned_once(file):
+    with pytest.warns(UnusedColumnWarning, match="flags of 2 rules") as caught:
+        read_rules(file("@1.0.0.0/8 2.0.0.0/8 0 : 1 0 : 1 0x06/0xFF 0x1000/0x1000\n" * 2))
+    assert len(caught) == 1
+
+
+def test_written_files_read_back_in_any_size_of_piece(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "_PIECE", 101)
+    rules, headers = generate(20, 50)
+    write_rules(tmp_path / "rules", rules)
+    write_headers(tmp_path / "headers", headers)
+    read = read_rules(tmp_path / "rules")
+    assert all(
+        np.array_equal(getattr(read, name), getattr(rules, name)) for name in ("low", "high", "values")
+    )
+    (tmp_path / "headers").write_bytes((tmp_path / "headers").read_bytes().replace(b"\n", b"\r\n"))
+    assert max(map(len, stream_headers(tmp_path / "headers"))) <= 4
+    assert rows(read_headers(tmp_path / "headers")) == rows(headers)
+    with (tmp_path / "headers").open("a") as file:
+        file.write("1 2 3\n")
+    with pytest.raises(ValueError, match="line 51: found 3 fields"):
+        read_headers(tmp_path / "headers")
+
+
+def test_empty_files(file):
+    assert len(read_rules(file("# none\n"))) == len(read_headers(file(""))) == 0
+    assert len(read_headers(file("src,dst,sport,dport,proto\n"))) == 0
+
+
+def test_ambiguous_numbers_need_a_choice(file):
+    path = file("10 20 30 40 11\n")
+    with pytest.raises(ValueError, match="line 1: the numbers could be decimal or hexadecimal"):
+        read_headers(path)
+    assert rows(read_headers(path, "hex")) == [[16, 32, 48, 64, 17]]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("0 1 0 1 0 1 0 1 0 1", "expected 11"),
+        ("2 1 0 1 0 1 0 1 0 1 0", "source address range is reversed"),
+        ("0 1 0 1 0 10000 0 1 0 1 0", "source port 10000 is above ffff"),
+        ("@1.2.3.4/33 1.2.3.4/8 0 : 1 0 : 1 0/0", "prefix length 33"),
+        ("@1.2.3.256/8 1.2.3.4/8 0 : 1 0 : 1 0/0", "not an IPv4 or IPv6"),
+        ("@1.2.3.4/8 ::/0 0 : 1 0 : 1 0/0", "IPv4 and the other IPv6"),
+        ("@1.2.3.4/8 1.2.3.4/8 0 : 1 9 : 1 0/0", "destination port range is reversed"),
+        ("@1.2.3.4/8 1.2.3.4/8 0 : 1 0 : 1 6/0x0F", "does not describe a range"),
+        ("@1.2.3.4/8 1.2.3.4/8 0 : 1", "expected a ClassBench rule"),
+        ("permit any", "expected 11"),
+    ],
+)
+def test_a_bad_rule_names_file_line_and_cause(file, line, message):
+    with pytest.raises(ValueError, match=f"input, line 3: .*{message}"):
+        read_rules(file(f"0 1 0 1 0 1 0 1 0 1 0\n\n{line}\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1 2 3 4 6 0\n1 2 3 65536 6 0", "line 2: the destination port 65536 is above 65535"),
+        ("1 2 3 4 6 0\n18446744073709551617 2 3 4 6 0", "line 2: the source address"),
+        ("1 2 3 4 6 0\n1 2 -3 4 6 0", "line 2: the source port '-3'"),
+        ("1 2 3 4 6 0\n1 2 3 4 6", "line 2: found 5 fields"),
+        ("x1 2 3 4 6 0\n1 2 3 4 6 0", "line 1"),
+        ("1.2.3.4,1.2.3.4,,80,6", "line 1: the source port is missing"),
+        ('src,dst,sport,dport,proto\n"1,2,3,4,6', "line 2: a quotation mark"),
+        ("src,dst,sport,port,proto\n", "line 1: no column is named as the destination port"),
+        ("src,source,dst,sport,dport,proto\n", "line 1: several columns"),
+        ("just words\n", "line 1: expected five fields"),
+        ("1 2 3 4 6 0\n".encode("utf-16"), "line 1: this is not UTF-8"),
+        ("1" * 3_000_000, "line 1: the line is longer"),
+        (gzip.compress(b"1 2 3 4 6 0\n")[:-5], "damaged gzip"),
+    ],
+    ids=lambda value: repr(value[:30]),
+)
+def test_a_bad_header_names_file_line_and_cause(file, text, message):
+    with pytest.raises(ValueError, match=f"input.*{re.escape(message)}"):
+        read_headers(file(text))
+
+
+@given(st.lists(st.sampled_from(["0", "00", "1", "01", "25", "255", "256", "", "a"]), min_size=2, max_size=5))
+def test_dotted_addresses_are_read_as_the_standard_library_does(file, octets):
+    text = ".".join(octets)
+    path = file(f"src,dst,sport,dport,proto\n{text},1.1.1.1,1,1,6\n")
+    try:
+        expected = int(ipaddress.IPv4Address(text))
+    except ValueError:
+        with pytest.raises(ValueError, match="line 2"):
+            read_headers(path)
+    else:
+        assert rows(read_headers(path))[0][0] == expected
+
+
+def addresses(bits):
+    kind = ipaddress.IPv6Address if bits == 128 else ipaddress.IPv4Address
+    return st.sampled_from([0, 1, 256, 2 ** (bits // 2), 2 ** (bits - 1), 2**bits - 256, 2**bits - 1]).map(
+        kind
+    )
+
+
+def networks(bits):
+    length = st.sampled_from([0, 1, bits // 2, bits - 8, bits - 1, bits])
+    return st.tuples(addresses(bits), length).map(lambda pair: "{}/{}".format(*pair))
+
+
+@given(
+    rules=st.lists(
+        st.one_of(*(st.tuples(networks(bits), networks(bits)) for bits in (32, 128))), max_size=30
+    ),
+    headers=st.lists(
+        st.one_of(*(st.tuples(addresses(bits), addresses(bits)) for bits in (32, 128))), max_size=30
+    ),
+)
+def test_both_families_equal_the_standard_library(file, rules, headers):
+    read = read_rules(file("".join(f"@{src} {dst} 0 : 65535 0 : 65535 0/0\n" for src, dst in rules)))
+    trace = read_headers(file("".join(f"{src} {dst} 1 2 6\n" for src, dst in headers)))
+    nets = [[ipaddress.ip_network(text, strict=False) for text in rule] for rule in rules]
+    expected = [
+        next((i for i, n in enumerate(nets) if src in n[0] and dst in n[1]), -1) for src, dst in headers
+    ]
+    for method in ("auto", "linear"):
+        assert Classifier(read, method=method).classify(trace).tolist() == expected
