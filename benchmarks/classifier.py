@@ -1,17 +1,20 @@
 """Packet classification on generated rules, with headers drawn from inside them."""
 
+import functools
+
 import numpy as np
 
-from .common import THREADS, Suite, need
+from .common import THREADS, Suite, need, need_gpu
 
 RULES = [100, 1000, 10_000]
+WARM_UP_RULES = 2000  # enough to run every stage of a build
+LAUNCHES = ["simple", "async", "persistent"]
 
 
-def load(rules, headers):
+def load(rules, headers, **kind):
     """The Classifier class, and generated rules and headers."""
-    return need("hotpaths.classifier", "Classifier"), *need("hotpaths.classifier", "generate")(
-        rules, headers, 0
-    )
+    generate = need("hotpaths.classifier", "generate", *kind)
+    return need("hotpaths.classifier", "Classifier"), *generate(rules, headers, 0, **kind)
 
 
 class Classify(Suite):
@@ -35,10 +38,106 @@ class ClassifyFull(Classify):
     params = [[1000, 100_000], [10_000_000], ["auto", "linear"]]
 
 
+class AccessList(Suite):
+    """Prefix rules."""
+
+    version = "1"
+    param_names = ["rules"]
+    params = [[1000, 10_000]]
+    headers = 1_000_000
+
+    def work_done(self, rules):
+        return {"packets": self.headers}
+
+    def setup(self, rules):
+        classifier, made, self.made_headers = load(rules, self.headers, kind="prefix")
+        self.classifier = classifier(made, threads=THREADS)
+
+    def time_classify(self, rules):
+        self.classifier.classify(self.made_headers)
+
+
+class AccessListFull(AccessList):
+    profile = "full"
+    params = [[100_000]]
+
+
+class Memory:
+    """Building and classifying, with the answers."""
+
+    version = "1"
+    param_names = ["method"]
+    params = [["auto", "linear"]]
+
+    def work_done(self, method):
+        return {"packets": 1_000_000}
+
+    def setup(self, method):
+        self.classifier, self.rules, self.headers = load(10_000, 1_000_000)
+        self.classifier(load(WARM_UP_RULES, 0)[1], method=method).classify(self.headers[:10])
+
+    def peakmem_classify(self, method):
+        self.classifier(self.rules, method=method, threads=THREADS).classify(self.headers)
+
+
+class Gpu(Suite):
+    """From host memory, at each technique's default batch size."""
+
+    version = "1"
+    param_names = ["rules", "launch"]
+    params = [RULES, LAUNCHES]
+    headers = 10_000_000
+    options = {}
+
+    def work_done(self, rules, launch):
+        return {"packets": self.headers}
+
+    def setup(self, rules, launch):
+        need_gpu()
+        need("hotpaths.classifier", "Classifier", "launch")
+        classifier, made, self.made_headers = load(rules, self.headers)
+        self.build = functools.partial(classifier, made, device="cuda", launch=launch, **self.options)
+        self.classifier = self.build()
+
+    def time_classify(self, rules, launch):
+        with self.classifier:  # the clock waits for the device, so the resident kernel must end
+            self.classifier.classify(self.made_headers)
+
+    def peakmem_classify(self, rules, launch):
+        with self.build() as classifier:
+            classifier.classify(self.made_headers)
+
+
+class GpuOneByOneFull(Gpu):
+    """The source system's comparison: one packet at a time, over the linear search."""
+
+    profile = "full"
+    headers = 100_000
+    options = {"method": "linear", "batch": 1}
+
+
+class OnDevice(Suite):
+    version = "1"
+    param_names = ["rules", "method"]
+    params = [RULES, ["auto", "linear"]]
+
+    def work_done(self, rules, method):
+        return {"packets": 10_000_000}
+
+    def setup(self, rules, method):
+        need_gpu()
+        need("hotpaths.classifier", "Classifier", "launch")
+        classifier, made, headers = load(rules, 10_000_000)
+        self.classifier, self.headers = classifier(made, device="cuda", method=method), headers.to_device()
+
+    def time_classify(self, rules, method):
+        self.classifier.classify(self.headers)
+
+
 class Build(Suite):
     """From rules to the first answers. The index is built inside the measured call."""
 
-    version = "1"
+    version = "2"
     param_names = ["rules"]
     params = [RULES]
 
@@ -47,7 +146,7 @@ class Build(Suite):
 
     def setup(self, rules):
         self.classifier, self.rules, self.headers = load(rules, 1000)
-        _, few, _ = load(10, 0)
+        _, few, _ = load(WARM_UP_RULES, 0)
         self.classifier(few, threads=THREADS).classify(self.headers)
 
     def time_build(self, rules):

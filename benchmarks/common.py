@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib
+import inspect
 import sys
 
 import numpy as np
@@ -18,8 +19,8 @@ class Suite:
     sample_time = 0.02
 
 
-def need(module, name):
-    """`module.name` from the commit being measured. Skips if the commit is older than that name.
+def need(module, name, *arguments):
+    """`module.name` from the commit being measured. Skips if the commit is older than it or its `arguments`.
 
     Any other import error is a fault in the commit, and must show as a failure.
     """
@@ -31,7 +32,10 @@ def need(module, name):
         imported = None
     if not hasattr(imported, name):
         raise NotImplementedError(f"this commit has no {module}.{name}")
-    return getattr(imported, name)
+    found = getattr(imported, name)
+    if missing := arguments and set(arguments) - set(inspect.signature(found).parameters):
+        raise NotImplementedError(f"this commit's {name} does not take {missing}")
+    return found
 
 
 def need_gpu():
