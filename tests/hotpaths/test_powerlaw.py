@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from scipy.optimize import curve_fit
 
 from hotpaths.powerlaw import fit
@@ -24,11 +25,55 @@ def test_starpu_recovers_planted_parameters():
 
 def test_noisy_fit_equals_weighted_curve_fit():
     y = (1e-4 * X**1.3 + 2) * np.random.default_rng(1).normal(1, 0.03, len(X))
-    expected, _ = curve_fit(
+    expected, covariance = curve_fit(
         lambda x, a, b, c: a * x**b + c, X, y, (1e-4, 1.3, 2), sigma=y, xtol=1e-14, ftol=1e-14
     )
     found = fit(X, y)
     assert (found.a, found.b, found.c) == pytest.approx(expected, rel=1e-5)
+    reach = stats.t.ppf(0.975, len(X) - 3) * np.sqrt(np.diag(covariance))
+    ours = (
+        found.a * np.log(found.a_interval[1] / found.a),
+        found.b_interval[1] - found.b,
+        found.c_interval[1] - found.c,
+    )
+    assert ours == pytest.approx(reach, rel=1e-3)
+    assert found.misfit == pytest.approx(np.sqrt(np.mean((found.predict(X) / y - 1) ** 2)))
+
+
+def test_accuracy_and_coverage_with_3_percent_noise():
+    rng = np.random.default_rng(0)
+    b, knee = rng.uniform(0.5, 3, 20_000), 2 ** rng.uniform(7, 14, 20_000)
+    found = fit(X, ((X / knee[:, None]) ** b[:, None] + 1) * rng.normal(1, 0.03, (len(b), len(X))))
+    assert np.mean(np.abs(found.b - b) < 0.1) >= 0.99
+    for truth, (low, high) in ((knee**-b, found.a_interval), (b, found.b_interval), (1, found.c_interval)):
+        assert 0.93 <= np.mean((low <= truth) & (truth <= high)) <= 0.97
+
+
+def test_nist_danwood():
+    x, y = [1.309, 1.471, 1.490, 1.565, 1.611, 1.680], [2.138, 3.421, 3.597, 4.340, 4.882, 5.660]
+    found = fit(x, y, sigma=1, constant=False)
+    assert (found.a, found.b, found.c) == pytest.approx((7.6886226176e-01, 3.8604055871, 0), rel=1e-9)
+    assert (found.b_interval[1] - found.b) / stats.t.ppf(0.975, 4) == pytest.approx(
+        5.1726610913e-02, rel=1e-7
+    )
+
+
+@pytest.mark.parametrize("method", ["relative", "starpu"])
+def test_one_bad_series_does_not_spoil_a_batch(method):
+    found = fit(X, [X**2 + 1e4, -X, X + 100], method)
+    assert found.b == pytest.approx([2, np.nan, 1], nan_ok=True, rel=1e-3)
+    assert found.errors == {1: "y[0] is -64.0, but every value must be positive and finite"}
+
+
+def test_it_says_when_b_is_not_determined():
+    flat = fit(X, np.random.default_rng(0).normal(5, 0.15, (2000, len(X))))
+    assert flat.determined.mean() < 0.02
+    assert np.median(flat.predict(1e9)) == pytest.approx(5, rel=0.01)
+    assert not fit([1, 2, 3], [2, 5, 10]).determined  # three points fit any noise
+    assert "not determined" in repr(fit(X, np.ones(len(X))))
+    assert fit(X, X + 100).determined
+    stairs = 10.0 ** np.arange(3, 9)  # linear, but with a jump at each cache
+    assert fit(stairs, stairs * [1, 1.2, 3, 3.2, 15, 14]).b == pytest.approx(1.2, abs=0.2)
 
 
 @pytest.mark.parametrize("method", ["relative", "starpu"])
