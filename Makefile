@@ -22,10 +22,12 @@ test: lint
 site: $(READY)
 	$(BIN)/tachograph run
 
-# RULES names ClassBench files to use in place of generated rules.
+# RULES names ClassBench files to use in place of generated rules; HISTORY, an asv results folder of 120 commits.
 peers: $(READY)
-	$(BIN)/python peers/classifier.py $(RULES)
+	$(BIN)/python peers/fit.py
+	$(if $(HISTORY),$(BIN)/python peers/steps.py $(HISTORY))
 	$(BIN)/python peers/gate/compare.py
+	$(BIN)/python peers/classifier.py $(RULES)
 
 # A Python that already has the packages is used as it is, so that this works offline.
 gpu-check:

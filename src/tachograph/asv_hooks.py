@@ -6,7 +6,6 @@
 import functools
 import json
 import os
-import shutil
 import time
 import weakref
 from collections.abc import Callable
@@ -23,10 +22,10 @@ from asv.results import Results
 from packaging.utils import canonicalize_name
 
 from tachograph import machine
-from tachograph.files import replacing_file, replacing_folder
+from tachograph.errors import TachographError
+from tachograph.files import RUNS_SUFFIX, replacing_file
 
 LAUNCHER = str(Path(__file__).parent / "inside" / "launch.py")
-RUNS_SUFFIX = ".runs.jsonl"  # not .json, which asv would read as a result
 
 _unsaved_runs: weakref.WeakKeyDictionary[Results, dict[str, Any]] = weakref.WeakKeyDictionary()
 
@@ -122,19 +121,24 @@ def _write_json(write: Any, path: str, *args: Any, **kwargs: Any) -> None:
 
 
 def _publish(publish: Any, conf: Any, **options: Any) -> None:
-    """Build the site beside the old one, where asv would delete the old one first, and keep its README."""
-    html_dir = conf.html_dir
-    for kept in (".", conf.results_dir, conf.benchmark_dir):
-        if Path(kept).resolve().is_relative_to(Path(html_dir).resolve()):
-            raise util.UserError(f"publishing would replace {html_dir}, which holds {kept}: change html_dir")
+    """Add our site to asv's, and build both beside the old one, which asv would delete first."""
+    from tachograph.site.writing import staged_site, write_site
+
+    html_dir, results = conf.html_dir, Path(conf.results_dir)
     try:
-        with replacing_folder(html_dir) as staged:
+        with staged_site(Path(html_dir), [results, Path(conf.benchmark_dir)]) as staged:
             conf.html_dir = str(staged)
             publish(conf, **options)
-            if Path(html_dir, "README.md").exists():
-                shutil.copy(Path(html_dir, "README.md"), staged)
+            write_site(staged, results, conf.project, checkout(conf), conf.show_commit_url)
+    except TachographError as error:
+        raise util.UserError(str(error)) from None
     finally:
         conf.html_dir = html_dir
+
+
+def checkout(conf: Any) -> Path:
+    """The local repository, or asv's mirror of a remote one."""
+    return Path(conf.repo if Path(conf.repo).is_dir() else conf.project).resolve()
 
 
 def use_interpreter(env: Any, find_working: Callable[[str, str], str]) -> None:

@@ -7,9 +7,11 @@ from typing import Annotated
 
 import typer
 
+from tachograph.analysis.cli import steps
 from tachograph.errors import TachographError
 from tachograph.gate import cli as gate
 from tachograph.options import Bench, Config, Environment, Full, Pin
+from tachograph.scaling.cli import scaling
 
 app = typer.Typer(
     help="Track the speed and memory of an asv project over git history.",
@@ -48,22 +50,34 @@ def run(
 
 
 @app.command("publish")
-def publish_command(config: Config = None) -> None:
+def publish_command(
+    config: Config = None,
+    results: Annotated[Path | None, typer.Option(help="Publish this folder, with no configuration.")] = None,
+    html: Annotated[Path, typer.Option(help="With --results: where to write.")] = Path("html"),
+    repo: Annotated[Path | None, typer.Option(help="With --results: for commit order and subjects.")] = None,
+) -> None:
     """Write the site from the stored results."""
-    from tachograph.history.publish import publish
+    from tachograph.history.publish import publish, publish_folder
     from tachograph.project import open_project
 
-    with open_project(config) as project:
-        site = publish(project)
+    if results:
+        site = publish_folder(results, html, repo)
+    elif repo or html != Path("html"):
+        raise TachographError("--html and --repo go with --results; a configuration names its own")
+    else:
+        with open_project(config, repository_needed=False) as project:
+            site = publish(project)
     _announce(site)
 
 
 app.command()(gate.continuous)
 app.command()(gate.merge)
+app.command()(scaling)
+app.command()(steps)
 
 
 def _announce(site: Path) -> None:
-    print(f"Published {site}. To see it, run `asv preview`.")
+    print(f"Published {(site / 'index.html').as_uri()}")
 
 
 class _Stopped(BaseException):

@@ -1,12 +1,53 @@
-"""Replace files and folders so that a reader, or a kill, never meets a half-written one."""
+"""Read files with clear errors, and replace them so that nobody meets a half-written one."""
 
 import contextlib
+import json
+import math
 import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from tachograph.errors import TachographError
+
+RUNS_SUFFIX = ".runs.jsonl"  # beside a results file; not .json, which asv would read as a result
+MAX_BYTES = 256 * 2**20
+
+
+def read_text(path: Path) -> str:
+    if path.stat().st_size > MAX_BYTES:
+        raise TachographError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise TachographError(f"{path}, line {line}: this is not UTF-8 text. Save it as UTF-8") from None
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except (RecursionError, ValueError) as error:
+        raise TachographError(f"{path} is not valid JSON: {error}") from None
+
+
+def strict_json(data: Any, indent: int | None = None) -> str:
+    """JSON has no NaN or infinity, so they become null."""
+
+    def clean(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: clean(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(clean, value))
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    return json.dumps(clean(data), indent=indent, separators=None if indent else (",", ":"))
+
+
+def write_json(path: Path, data: dict[str, Any]) -> None:
+    with replacing_file(path) as staged:
+        staged.write_text(strict_json({"version": 1, **data}, indent=1) + "\n", encoding="utf-8")
 
 
 @contextlib.contextmanager

@@ -33,8 +33,7 @@ class Project:
 
     @property
     def checkout(self) -> Path:
-        """The local repository, or asv's mirror of a remote one."""
-        return Path(self.conf.repo if Path(self.conf.repo).is_dir() else self.conf.project).resolve()
+        return asv_hooks.checkout(self.conf)
 
     def git(self, *arguments: str, stdin: str = "", **environment: str) -> str:
         done = subprocess.run(
@@ -66,7 +65,7 @@ class Project:
 
 
 @contextlib.contextmanager
-def open_project(config: Path | None) -> Iterator[Project]:
+def open_project(config: Path | None, repository_needed: bool = True) -> Iterator[Project]:
     """Work in the configuration's folder, as asv does, with asv's errors turned into ours."""
     path = _find_config(config).resolve()
     log.enable(False)
@@ -75,8 +74,14 @@ def open_project(config: Path | None) -> Iterator[Project]:
     try:
         with contextlib.chdir(path.parent):
             conf = _load_config(path)
-            repo = get_repo(conf)
-            repo.pull()
+            try:
+                repo = get_repo(conf)
+                repo.pull()
+            except (UserError, ProcessError):
+                if repository_needed:
+                    raise
+                log.warning(f"Going on without the repository {conf.repo}")
+                repo = None
             log.flush()
             yield Project(conf, repo)
     except (UserError, ProcessError) as error:

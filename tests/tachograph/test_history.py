@@ -49,6 +49,9 @@ def test_stock_commands_measure_each_commits_code_with_our_probes(tmp_path, env_
     assert "Error" not in toy.run("asv", "publish")
     index = json.loads((toy.root / "html/index.json").read_text())
     assert sorted(index["revision_to_hash"].values()) == sorted(commits)
+    assert all(
+        (toy.root / "html" / name).exists() for name in ("asv.html", "regressions.xml", "tachograph/app.js")
+    )
     assert (toy.root / "html/README.md").read_text() == "kept"
 
     assert re.search(r"\+ +\| 1 +\| 5 ", toy.run("asv", "compare", commits[1], commits[2]))

@@ -8,8 +8,8 @@ from typing import Any
 
 from tachograph.errors import TachographError
 from tachograph.gate.processes import Failure
-from tachograph.gate.report import label
 from tachograph.gate.rounds import HEAD, SIDES, Round
+from tachograph.text import label
 
 _OBJECT_FLOOR = 256  # bytes, for mem_
 
@@ -35,6 +35,7 @@ class Case:
     module: str
     name: str
     params: tuple[str, ...]
+    param_names: tuple[str, ...]
     kind: str  # time, peakmem, mem or track
     unit: str
     timeout: float
@@ -93,6 +94,7 @@ def _case(module: str, benchmark: dict[str, Any], params: tuple[str, ...], setti
         module,
         name,
         params,
+        tuple(benchmark["param_names"]),
         kind,
         benchmark["unit"],
         timeout,

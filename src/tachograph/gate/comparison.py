@@ -12,6 +12,7 @@ from tachograph.gate import cases as discovery
 from tachograph.gate.cases import Settings
 from tachograph.gate.contention import Patience
 from tachograph.gate.evidence import Evidence
+from tachograph.gate.exponents import name_exponents
 from tachograph.gate.processes import Failure
 from tachograph.gate.report import Finding
 from tachograph.gate.rounds import Interpreters, Round, Stage
@@ -49,6 +50,7 @@ class Comparison:
             if self._settings.quick or all(evidence.finding for _, evidence in self._cases):
                 break
         outcome.findings = [evidence.settle() for _, evidence in self._cases]
+        name_exponents([(evidence.case, evidence.settle()) for _, evidence in self._cases])
         if self._settings.profile:
             self._profile()
         self._interpreters.close()

@@ -4,6 +4,7 @@ import re
 
 from tachograph.gate import wording
 from tachograph.gate.report import Finding, Report
+from tachograph.text import one_line
 
 LIMIT = 65_536  # characters in a GitHub comment
 _ROOM = 55_000  # bytes for rows and notes; the rest is for the frame
@@ -67,7 +68,7 @@ def _table(rows: list[str]) -> str:
 
 
 def _code(text: str) -> str:
-    text = wording.one_line(text).strip()
+    text = one_line(text).strip()
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     if len(fence) > 20:  # GitHub does not read very long fences as code
         return _code(text.replace("`", "'"))

@@ -8,16 +8,12 @@ from pathlib import Path
 from typing import Literal
 
 from tachograph.errors import TachographError
+from tachograph.files import read_text
+from tachograph.text import label
 
 VERSION = 1
-MAX_BYTES = 100 * 2**20
 
 Verdict = Literal["worse", "broken", "unsure", "better", "new", "skipped", "same"]  # in order of interest
-
-
-def label(name: str, params: Sequence[str]) -> str:
-    """A case's name as asv writes it, and as `-b` matches it."""
-    return f"{name}({', '.join(params)})" if params else name
 
 
 @dataclass
@@ -39,6 +35,7 @@ class Finding:
     accepted: bool = False
     environment: str = ""
     note: str = ""
+    exponent: str = ""  # such as "n^1.0 → n^2.0", if that of the case's series over sizes changed
     output: str = ""
     profile: dict[str, float] = field(default_factory=dict)  # seconds per call that each function gained
 
@@ -86,11 +83,9 @@ def read(path: Path) -> Report:
     """Check every field: the file may come from a pull request's own code."""
     from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-    if path.stat().st_size > MAX_BYTES:
-        raise TachographError(f"{path} is over {MAX_BYTES >> 20} MiB, which is too large for a report")
     adapter = TypeAdapter(Report | None, config=ConfigDict(allow_inf_nan=False))
     try:
-        report = adapter.validate_json(path.read_text(encoding="utf-8-sig", errors="replace"))
+        report = adapter.validate_json(read_text(path))
     except ValidationError as error:
         first = error.errors()[0]
         where = "".join(f"{part}: " for part in first["loc"])

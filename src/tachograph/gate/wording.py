@@ -1,11 +1,10 @@
 """The words and figures that the terminal table and the Markdown share."""
 
 import collections
-import re
 from typing import get_args
 
 from tachograph.gate.report import Finding, Report, Verdict
-from tachograph.units import quantity
+from tachograph.text import one_line, quantity
 
 _ORDER = get_args(Verdict)
 COLUMNS = ("Verdict", "Benchmark", "Base", "Head", "Ratio", "Interval")
@@ -56,7 +55,11 @@ def row(case: Finding, with_environment: bool) -> list[str]:
 
 def details(case: Finding) -> list[str]:
     gains = [f"+{quantity(seconds, 'seconds')} in {name}" for name, seconds in case.profile.items()]
-    return [one_line(line) for line in [case.note, *gains] if line]
+    return [
+        one_line(line)
+        for line in [case.exponent and f"Its growth changed: {case.exponent}", case.note, *gains]
+        if line
+    ]
 
 
 def advice(report: Report) -> list[str]:
@@ -69,12 +72,6 @@ def advice(report: Report) -> list[str]:
             "`unsure` means that neither a change nor its absence was shown. `--effort 4` measures longer."
         )
     return lines
-
-
-def one_line(text: str, limit: int = 300) -> str:
-    """Text with nothing that a terminal or a page would act on."""
-    text = "".join(c if c.isprintable() else " " for c in re.sub(r"\x1b\[[0-9;]*m", "", text[: 4 * limit]))
-    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def _count(number: int, noun: str) -> str:

@@ -6,12 +6,33 @@ from asv.commands.publish import Publish
 
 from tachograph.errors import TachographError
 from tachograph.project import Project
+from tachograph.site.writing import staged_site, write_site
 
 
 def publish(project: Project) -> Path:
-    """Publish the stored results, and return the site's folder."""
+    """Publish the stored results, with asv's own viewer beside ours. Returns the site's folder."""
     conf = project.conf
     if not Path(conf.results_dir, "benchmarks.json").exists():
         raise TachographError(f"there are no results in {conf.results_dir}: run `tachograph run` first")
-    Publish.run(conf, pull=False)
+    if project.repo is None:  # asv's viewer cannot do without one
+        return publish_folder(Path(conf.results_dir), Path(conf.html_dir), None, conf.project)
+    # asv fails on a commit that the repository lacks, as after a rebase or in a shallow clone.
+    known = project.git("rev-list", "--all").split() if project.repo.dvcs == "git" else None
+    Publish.run(conf, range_spec=known, pull=False)
     return Path(conf.html_dir).resolve()
+
+
+def publish_folder(results: Path, site: Path, repository: Path | None, name: str = "") -> Path:
+    """Publish a results folder that has no configuration, and perhaps no repository."""
+    if (
+        site.is_dir()
+        and {entry.name for entry in site.iterdir()} - {"README.md"}
+        and not any((site / mark).exists() for mark in ("tachograph/data", "asv.js"))
+    ):
+        raise TachographError(
+            f"publishing would replace {site}, which is not a site: name another with --html"
+        )
+    with staged_site(site, [results]) as staged:
+        staged.mkdir()
+        write_site(staged, results, name or results.resolve().parent.name, repository)
+    return site.resolve()

@@ -99,7 +99,7 @@ class Worker:
         """Become a process of the virtual environment at `prefix`."""
         runpy.run_path(os.path.join(prefix, "bin", "activate_this.py"))
         sys.executable, sys.exec_prefix = os.path.join(prefix, "bin", "python"), prefix
-        os.environ.update(variables)
+        os.environ.update(variables, TACHOGRAPH_SUITE=os.path.basename(suite))
         os.chdir(variables["TMPDIR"])
         for cached in ("sysconfig", "tempfile"):  # they remember the prefix and the folder
             if cached in sys.modules:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -187,6 +188,18 @@ def test_each_side_has_its_own_numba_cache_and_survives_threads_at_import(tmp_pa
         toy.commit({"src/toy/callee.py": f"import numba\n@numba.njit\ndef g(): return {n}"})
     _, cases = toy.gate("HEAD", *EXISTING, "--quick", NUMBA_CACHE_DIR=str(tmp_path / "numba"))
     assert [(case["base"], case["head"]) for case in cases.values()] == [(1, 1), (2, 1)]
+
+
+def test_a_changed_exponent_is_named(tmp_path, env_dir):
+    suite = """
+        import toy
+        def time_sum(n): sum(range(n * n if toy.HEAD else 40 * n))
+        time_sum.params = [100, 200, 400, 800]
+    """
+    output, cases = two_commits(tmp_path, env_dir, suite).gate("HEAD", *WIDE, status=1)
+    before, after = map(float, re.fullmatch(r"n\^(.+) → n\^(.+)", cases["time_sum 800"]["exponent"]).groups())
+    assert after - before == pytest.approx(1, abs=0.6)
+    assert cases["time_sum 800"]["exponent"] in output
 
 
 VALUE = "import toy\ndef track_value(n): return 1 + toy.HEAD\ntrack_value.params = list(range(6))"

@@ -1,0 +1,1 @@
+"""Read stored results, and find the commits at which they changed."""

@@ -1,0 +1,26 @@
+"""Name a change in how a benchmark grows with size."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tachograph.gate.cases import Case
+from tachograph.gate.report import Finding
+from tachograph.scaling.series import families
+
+
+def name_exponents(judged: Sequence[tuple[Case, Finding]]) -> None:
+    """Set `exponent` on the largest changed case of each series whose exponent has moved."""
+    by_name: dict[str, list[tuple[Case, Finding]]] = {}
+    for case, finding in judged:
+        if case.kind != "track" and finding.base and finding.head:
+            by_name.setdefault(case.name, []).append((case, finding))
+    for own in by_name.values():
+        for family in families([dict(zip(case.param_names, case.params, strict=False)) for case, _ in own]):
+            findings = [own[i][1] for i in family.members]
+            if changed := [finding for finding in findings if finding.verdict in ("worse", "better")]:
+                from tachograph.scaling.laws import describe_change  # numba is slow to import
+
+                before, after = np.array([(finding.base, finding.head) for finding in findings]).T
+                if "→" in (change := describe_change(np.array(family.sizes), before, after)):
+                    changed[-1].exponent = change

@@ -1,0 +1,1 @@
+"""How time grows with size: a * n^b + c."""

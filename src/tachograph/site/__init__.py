@@ -1,0 +1,1 @@
+"""The static site: the page in `static/`, and the data that it loads."""
