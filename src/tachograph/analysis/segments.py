@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 _SHORT = 24  # runs; a shorter history has few outliers and few points to a level, so it gets lighter tails
-_PENALTY = 12.0
+_PENALTY = 14.0
 _LEVELS = 48
 _SERIES_AT_ONCE = 256
 _LEAST_NOISE = 0.002
