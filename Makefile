@@ -8,7 +8,7 @@ venv: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,torch]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dask,dev,mpi,torch]"
 	touch $@
 
 lint: $(READY)

@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-_EXTRAS = {"torch": "torch", "cupy": "cuda"}
+_EXTRAS = {"torch": "torch", "cupy": "cuda", "mpi4py": "mpi"}
 
 
 class MissingExtraError(ImportError):
