@@ -14,6 +14,7 @@ from typing import Annotated, Literal
 import typer
 
 from hotpaths._extras import MissingExtraError
+from hotpaths.comms.cli import comms
 
 app = typer.Typer(
     help="Classify packets and train the reference ResNet.",
@@ -124,6 +125,9 @@ def train(
         )
 
     Trainer(resnet18(), device=device).fit(data[0], data[1], epochs, batch_size, on_epoch=show)
+
+
+app.command()(comms)
 
 
 def main() -> None:

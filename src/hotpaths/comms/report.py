@@ -1,0 +1,85 @@
+"""The report: gathered from rows, printed as they come, and saved as JSON."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hotpaths.comms import grid as grids
+
+Row = dict[str, Any]
+
+_TIMES = {"mean_us": "mean µs", "std_us": "std dev", "sem_us": "std err", "min_us": "min", "max_us": "max"}
+_COLUMNS = {  # key: heading, width and format
+    "side": ("L", 3, ""),
+    "dir": ("dir", 3, ""),
+    "bytes": ("bytes", 13, ","),
+    "shm": ("shm", 7, ""),
+    **{key: (heading, 10, ".3f") for key, heading in _TIMES.items()},
+    "gib_per_s": ("GiB/s", 7, ".3f"),
+    "samples": ("samples", 7, ""),
+    "slowest_rank": ("rank", 4, ""),
+}
+_TITLES = {
+    "latency": "Latency of an exchange, on the slowest rank",
+    "bandwidth": "Bandwidth of a node, both ways, on the slowest rank",
+    "pingpong": "Ping-pong between the first and last ranks, one way",
+}
+
+
+def empty() -> Row:
+    return {"version": 1, "latency": [], "bandwidth": [], "pingpong": None, "pingpong_large": None}
+
+
+def add(report: Row, key: str, row: Row) -> None:
+    if key == "job":
+        report.update(row)
+    elif isinstance(report[key], list):
+        report[key].append(row)
+    else:
+        report[key] = row
+
+
+def lines(report: Row, key: str, row: Row) -> Iterator[str]:
+    """What to print for a row that is about to be added to `report`."""
+    if key == "job":
+        nodes = f"{row['nodes']} node{'s' * (row['nodes'] > 1)}"
+        yield f"{row['ranks']} ranks on {nodes}, grid {grids.spell(row['grid'])}, {row['mpi']}"
+        return
+    columns = {name: column for name, column in _COLUMNS.items() if name in row}
+    if key in _TITLES and not report[key]:
+        yield f"\n{_TITLES[key]}"
+        yield " ".join(f"{heading:>{width}}" for heading, width, _ in columns.values())
+    yield " ".join(f"{row[name]:>{width}{style}}" for name, (_, width, style) in columns.items())
+
+
+def check_writable(path: Path) -> None:
+    """Fail now, rather than after measuring."""
+    if path.is_dir() or (path.exists() and not os.access(path, os.W_OK)):
+        raise ValueError(f"cannot write {path}: name a file that you may write to")
+    if not _is_stream(path):
+        try:
+            path.resolve().parent.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=path.resolve().parent).close()
+        except OSError:
+            raise ValueError(f"cannot write {path}: name a file in a folder that you may write to") from None
+
+
+def write(path: Path, report: Row) -> None:
+    """Replace the file whole, so that nobody meets half of one."""
+    text = json.dumps(report, indent=1, allow_nan=False) + "\n"
+    if _is_stream(path):
+        path.write_text(text)
+        return
+    staged = path.resolve().with_name(f".{os.getpid()}.partial")
+    try:
+        staged.write_text(text)
+        staged.replace(path.resolve())
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+def _is_stream(path: Path) -> bool:
+    return path.is_char_device() or path.is_fifo()
