@@ -6,7 +6,6 @@ import warnings
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Option
 
 
@@ -21,21 +20,21 @@ def comms(
         Option(metavar="L", help="Lattice side for bandwidth. Repeatable. Default: 16 to 48."),
     ] = None,
     seconds: Annotated[float, Option(help="A row that would take longer gets under 200 samples.")] = 0.5,
-    timeout: Annotated[float, Option(help="Give up after this many seconds without a new row.")] = 120,
+    timeout: Annotated[float, Option(min=1, max=1e6, help="Seconds to wait for each row.")] = 120,
     json: Annotated[Path | None, Option(metavar="FILE", help="Also write the figures as JSON.")] = None,
 ) -> None:
     """Measure MPI latency and bandwidth between neighbours, here or under mpiexec or srun."""
-    from hotpaths.comms import cluster, local, report, world
+    from hotpaths.comms import local, rank, report
     from hotpaths.comms.grid import parse
     from hotpaths.comms.plan import PARTS, SIDES, Plan
 
     found = report.empty()
 
-    def prepare(rank: int) -> Plan:
+    def prepare(number: int) -> Plan:
         plan = Plan(
             ranks, None if grid is None else parse(grid), only or PARTS, side or SIDES, seconds, timeout
         )
-        if json and rank == 0:
+        if json and number == 0:
             report.check_writable(json)
         return plan
 
@@ -50,17 +49,13 @@ def comms(
 
     if os.name != "posix":
         raise RuntimeError("comms needs Linux or macOS")
-    rank = 0
-    try:
-        if launch := world.launched(os.environ):
-            rank = cluster.take_part(launch, prepare, show, say)
-        else:
+    number = 0
+    if launch := rank.launched(os.environ):
+        number = rank.take_part(launch, timeout, prepare, show, say)
+    else:
+        try:
             local.run(prepare(0), show)
-    except KeyboardInterrupt:
-        raise RuntimeError("interrupted") from None
-    except world.SharedError as error:
-        if error.speaks:
-            raise
-        raise typer.Exit(2) from None
-    if json and rank == 0:
+        except KeyboardInterrupt:
+            raise RuntimeError("interrupted") from None
+    if json and number == 0:
         report.write(json, found)

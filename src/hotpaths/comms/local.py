@@ -1,4 +1,7 @@
-"""Start ranks on this machine, collect their rows, and leave none of them running."""
+"""Start ranks on this machine, collect their rows, and leave nothing behind.
+
+Each rank runs this module too, with the plan as its argument, and writes tagged lines of JSON.
+"""
 
 import contextlib
 import dataclasses
@@ -7,23 +10,32 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 from hotpaths._extras import require
 from hotpaths._threads import thread_count
-from hotpaths.comms import memory, report
+from hotpaths.comms import rank, report
 from hotpaths.comms.plan import PARTS, SIDES, Plan
-from hotpaths.comms.watchdog import watching
 
-TAG = "hotpaths.comms "  # marks the ranks' lines among those of MPI and its launcher
+_TAG = "hotpaths.comms "  # marks the ranks' lines among those of MPI and its launcher
 
 # With these, mpiexec would join the surrounding job, or spread over its nodes.
 _OUTER_JOB = re.compile(r"SLURM_|PBS_|LSB_|PE_HOSTFILE|PMI_|PMIX_(RANK|NAMESPACE|SERVER)|OMPI_COMM_WORLD_")
-_WHEN_OVERSUBSCRIBED = {
-    "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1",  # MPICH: sleep while waiting, or each message costs a time slice
+_LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
+_OFF_THE_NETWORK = {  # otherwise each rank listens on every interface
+    "UCX_TLS": "self,sm",
+    "FI_TCP_IFACE": _LOOPBACK,
+    "FI_SOCKETS_IFACE": _LOOPBACK,
+    "OMPI_MCA_btl": "^tcp",
+}
+_WHEN_OVERSUBSCRIBED = {  # MPICH needs no telling
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",  # Open MPI 4
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",  # Open MPI 5
@@ -61,43 +73,39 @@ def measure(
     return found
 
 
-def run(plan: Plan, on_row: Callable[[str, report.Row], object]) -> None:
-    ranks = plan.local_ranks
-    memory.check(ranks, 2 * plan.longest_message + memory.RANK_BYTES)
-    plan.grid_for(ranks)
-    require("mpi4py")
+def launcher(ranks: int) -> tuple[list[str], dict[str, str]]:
+    """The start of a command that runs `ranks` on this machine, and its environment."""
     if not (mpiexec := find_tool("mpiexec")):
         raise RuntimeError("mpiexec was not found: add the 'mpi' extra, or load your cluster's MPI module")
-    variables = {name: value for name, value in os.environ.items() if not _OUTER_JOB.match(name)}
+    # MPICH's usual launcher listens on every interface. The one that only forks opens no port.
+    mpiexec = shutil.which(f"{mpiexec}.gforker") or mpiexec
+    defaults = _OFF_THE_NETWORK | (_WHEN_OVERSUBSCRIBED if ranks > thread_count(None) else {})
+    inherited = {name: value for name, value in os.environ.items() if not _OUTER_JOB.match(name)}
+    return [mpiexec, "-n", str(ranks)], defaults | inherited
+
+
+def run(plan: Plan, on_row: Callable[[str, report.Row], object]) -> None:
+    plan.check_memory(plan.local_ranks)
+    plan.grid_for(plan.local_ranks)
+    require("mpi4py")
+    command, variables = launcher(plan.local_ranks)
     variables["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))  # the ranks run this very code
-    if ranks > thread_count(None):
-        variables = _WHEN_OVERSUBSCRIBED | variables
     argument = json.dumps(dataclasses.asdict(plan), default=list)
-    command = [mpiexec, "-n", str(ranks), sys.executable, "-P", "-m", "hotpaths.comms.worker", argument]
-
-    stalls: list[str] = []
-    remarks: list[str] = []
-    done = False
-
-    def stalled(reason: str) -> None:
-        stalls.append(reason)
-        _stop(job)
-
-    with _started(command, variables) as job, watching(plan.timeout, stalled) as progress:
+    remarks, done = [], False
+    with _started([*command, sys.executable, "-P", "-m", __name__, argument], variables) as job:
         for line in job.stdout or ():
-            if TAG not in line:
+            if _TAG not in line:
                 remarks.append(line)
                 continue
-            progress()
-            key, value = json.JSONDecoder().raw_decode(line.partition(TAG)[2])[0]
+            key, value = json.JSONDecoder().raw_decode(line.partition(_TAG)[2])[0]
             if key == "error":
-                raise RuntimeError(stalls[0] if stalls else value)
+                raise RuntimeError(value)
             if key == "done":
                 done = True
             else:
                 on_row(key, value)
         if job.wait() or not done:
-            raise RuntimeError(stalls[0] if stalls else _obituary(job.returncode, remarks))
+            raise RuntimeError(_obituary(remarks))
 
 
 @contextlib.contextmanager
@@ -115,21 +123,48 @@ def _started(command: list[str], variables: dict[str, str]) -> Iterator[subproce
         try:
             yield job
         finally:
-            _stop(job)
+            try:
+                job.terminate()  # some launchers keep their ranks outside this process group
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    job.wait(2)
+            finally:
+                with contextlib.suppress(OSError):  # none is left
+                    os.killpg(job.pid, signal.SIGKILL)
+                _segment(job.pid).unlink(missing_ok=True)
 
 
-def _stop(job: subprocess.Popen[str]) -> None:
-    job.terminate()  # mpiexec ends its ranks and clears up their shared memory
-    try:
-        job.wait(3)
-    except subprocess.TimeoutExpired:
-        job.kill()
+def _segment(launcher_pid: int) -> Path:
+    """The shared memory that MPICH leaves if its ranks end while starting. Its name hashes the job's."""
+    fnv1a = 0x811C9DC5
+    for byte in f"kvs_{launcher_pid}_0".encode():
+        fnv1a = (fnv1a ^ byte) * 0x01000193 % 2**32
+    return Path(f"/dev/shm/mpich_shm_{fnv1a:x}_0")
 
 
-def _obituary(status: int, remarks: list[str]) -> str:
+def _obituary(remarks: list[str]) -> str:
     """Why a job ended without a word from any rank, from what the launcher and the library printed."""
     lines = [" ".join(line.strip("=-\n ").split()) for line in remarks]
-    lines = [line for line in lines if line]
-    telling = [line for line in lines if re.search(r"signal \d|Error\b|EXIT CODE", line)]
-    said = telling[-1] if telling else " ".join(lines)
-    return f"a rank died or could not start (mpiexec's status was {status}){': ' if said else ''}{said[:300]}"
+    # The launcher itself ends the other ranks with Interrupt or Quit.
+    telling = [line for line in lines if re.search(r"signal(?!ed with (Interrupt|Quit))|Error\b", line)]
+    said = telling[-1] if telling else " ".join(filter(None, lines))
+    return f"a rank died or could not start{': ' if said else ''}{said[:300]}"
+
+
+def _be_a_rank(plan: Plan) -> None:
+    def emit(key: str, value: Any) -> None:
+        os.write(1, f"{_TAG}{json.dumps([key, value])}\n".encode())
+
+    def end_with_parent() -> None:
+        os.read(0, 1)  # a pipe from the parent, which closes however that ends
+        os._exit(2)  # the launcher then ends the other ranks
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # only the launcher sends it, when another rank has died
+    launch = rank.launched(os.environ) or rank.Launch(0, plan.local_ranks)
+    if launch.rank == 0:
+        threading.Thread(target=end_with_parent, daemon=True).start()
+    if rank.take_part(launch, plan.timeout, lambda _: plan, emit, lambda reason: emit("error", reason)) == 0:
+        emit("done", None)
+
+
+if __name__ == "__main__":
+    _be_a_rank(Plan(**json.loads(sys.argv[1])))

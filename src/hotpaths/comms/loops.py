@@ -48,23 +48,31 @@ def _pingpong(
     return 0
 
 
+def function(name: str, result: Any, *arguments: Any) -> Any:
+    """A C function of mpi4py's MPI, found as the linker does: among global names, then in its libraries."""
+    from mpi4py import MPI
+
+    everything = ctypes.CDLL(None)
+    library = everything if hasattr(everything, name) else ctypes.CDLL(MPI.__file__)
+    return ctypes.CFUNCTYPE(result, *arguments)((name, library))
+
+
+def _handle(item: Any) -> tuple[Any, int]:
+    """The C type and value of an mpi4py object: an int in MPICH, a pointer in Open MPI."""
+    from mpi4py import MPI
+
+    kind = {4: ctypes.c_int32, 8: ctypes.c_int64}[MPI._sizeof(item)]
+    return kind, kind(item.handle).value  # mpi4py gives a negative int as a large unsigned one
+
+
 class Loops:
     """The loops, bound to a communicator and two buffers. Each returns the seconds of `count` samples."""
 
     def __init__(self, comm: Any, sent: np.ndarray, received: np.ndarray) -> None:
         from mpi4py import MPI
 
-        def function(name: str, result: Any, *arguments: Any) -> Any:
-            # As the linker does for mpi4py: global names first, then the libraries that it was linked to.
-            library = ctypes.CDLL(None) if hasattr(ctypes.CDLL(None), name) else ctypes.CDLL(MPI.__file__)
-            return ctypes.CFUNCTYPE(result, *arguments)((name, library))
-
-        def handle(item: Any) -> tuple[Any, Any]:
-            kind = {4: ctypes.c_int32, 8: ctypes.c_int64}[MPI._sizeof(item)]
-            return kind, kind(item.handle).value  # mpi4py sign-extends an int handle, then reads it unsigned
-
         integer, pointer = ctypes.c_int, ctypes.c_void_p
-        (comm_type, comm_handle), (datatype, byte) = handle(comm), handle(MPI.BYTE)
+        (comm_type, comm_handle), (datatype, byte) = _handle(comm), _handle(MPI.BYTE)
         message = pointer, integer, datatype, integer, integer  # buffer, count, type, rank, tag
         self._send = function("MPI_Send", integer, *message, comm_type)
         self._recv = function("MPI_Recv", integer, *message, comm_type, pointer)

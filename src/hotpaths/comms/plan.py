@@ -1,6 +1,7 @@
 """What to measure."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ PARTS = ("latency", "bandwidth", "pingpong")
 SIDES = (16, 24, 32, 40, 48)
 SMALL, LARGE = 8, 4 * 2**20  # bytes
 _LONGEST_SIDE = 123  # MPI counts a message's bytes in a C int
+_RANK_BYTES = 128 * 2**20  # an interpreter with numba and MPI loaded
 
 
 def face_bytes(side: int) -> int:
@@ -52,6 +54,16 @@ class Plan:
     def longest_message(self) -> int:
         longest = {"latency": SMALL, "bandwidth": face_bytes(max(self.sides)), "pingpong": LARGE}
         return max(longest[part] for part in self.parts)
+
+    def check_memory(self, ranks: int) -> None:
+        """Refuse this many ranks on this node if they cannot fit, before the system kills one for it."""
+        needed = ranks * (2 * self.longest_message + _RANK_BYTES)
+        installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        if needed > installed:
+            raise ValueError(
+                f"{ranks} ranks need {needed / 2**30:.1f} GiB, and their node has {installed / 2**30:.1f}: "
+                "use fewer ranks, or smaller messages with --side"
+            )
 
     def grid_for(self, ranks: int) -> tuple[int, ...]:
         """The grid of a job that has this many ranks."""

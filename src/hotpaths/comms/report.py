@@ -1,8 +1,8 @@
 """The report: gathered from rows, printed as they come, and saved as JSON."""
 
+import contextlib
 import json
 import os
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -57,29 +57,12 @@ def lines(report: Row, key: str, row: Row) -> Iterator[str]:
 
 def check_writable(path: Path) -> None:
     """Fail now, rather than after measuring."""
-    if path.is_dir() or (path.exists() and not os.access(path, os.W_OK)):
-        raise ValueError(f"cannot write {path}: name a file that you may write to")
-    if not _is_stream(path):
-        try:
-            path.resolve().parent.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=path.resolve().parent).close()
-        except OSError:
-            raise ValueError(f"cannot write {path}: name a file in a folder that you may write to") from None
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    writable = os.access(path if path.exists() else path.parent, os.W_OK)
+    if path.is_dir() or not (writable and path.parent.is_dir()):
+        raise ValueError(f"cannot write {path}: name a file in a folder that you may write to")
 
 
 def write(path: Path, report: Row) -> None:
-    """Replace the file whole, so that nobody meets half of one."""
-    text = json.dumps(report, indent=1, allow_nan=False) + "\n"
-    if _is_stream(path):
-        path.write_text(text)
-        return
-    staged = path.resolve().with_name(f".{os.getpid()}.partial")
-    try:
-        staged.write_text(text)
-        staged.replace(path.resolve())
-    finally:
-        staged.unlink(missing_ok=True)
-
-
-def _is_stream(path: Path) -> bool:
-    return path.is_char_device() or path.is_fifo()
+    path.write_text(json.dumps(report, indent=1, allow_nan=False) + "\n")

@@ -9,24 +9,22 @@ from typing import Any
 import numpy as np
 
 from hotpaths.comms import grid as grids
-from hotpaths.comms import memory, sampling
+from hotpaths.comms import sampling
 from hotpaths.comms.loops import Loops
 from hotpaths.comms.messages import Buffers
 from hotpaths.comms.plan import LARGE, SMALL, Plan, face_bytes
 from hotpaths.comms.report import Row
-from hotpaths.comms.world import together
 
 _TRIPS = 50  # round trips in one sample of the small ping-pong, so that reading the clock does not count
 
 
-def rows(comm: Any, plan: Plan) -> Iterator[tuple[str, Row]]:
+def rows(comm: Any, plan: Plan, grid: tuple[int, ...]) -> Iterator[tuple[str, Row]]:
     """Yield a description of the job, then each row as it is measured, with the report's key for it."""
     from mpi4py import MPI
 
-    grid = together(comm, lambda: plan.grid_for(comm.size))
     node = comm.Split_type(MPI.COMM_TYPE_SHARED)
     nodes = comm.allgather(node.bcast(comm.rank))
-    together(comm, lambda: memory.check(node.size, 2 * plan.longest_message))
+    plan.check_memory(node.size)
     buffers = Buffers(plan.longest_message)
     vendor, version = MPI.get_vendor()
     job = {
