@@ -4,10 +4,17 @@ Plain Python threads around kernels that release the GIL: unlike numba's own poo
 from several threads at once and leave nothing behind that a fork could break.
 """
 
+import _thread
+import contextlib
+import ctypes
+import functools
 import operator
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
 
 
 def thread_count(threads: int | None) -> int:
@@ -17,6 +24,20 @@ def thread_count(threads: int | None) -> int:
     if operator.index(threads) < 1:
         raise ValueError(f"threads must be at least 1, or None for all cores; got {threads}")
     return threads
+
+
+def blas_thread_count() -> int:
+    """Every core that this process may use, or fewer if a variable holds numpy's BLAS to fewer."""
+    return min(thread_count(None), _blas_limit())
+
+
+@functools.cache
+def _blas_limit() -> int:
+    for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
+        value = os.environ.get(name, "").partition(",")[0].strip()
+        if value.isdecimal() and int(value):
+            return int(value)
+    return os.cpu_count() or 1
 
 
 def split(work: Callable[[slice], object], count: int, threads: int, grain: int) -> None:
@@ -30,3 +51,57 @@ def split(work: Callable[[slice], object], count: int, threads: int, grain: int)
         others = pool.map(work, rest)
         work(first)
         list(others)
+
+
+def together(work: Callable[[], object], threads: int) -> None:
+    """Call `work` on up to `threads` threads. It must take pieces of a shared job until none is left.
+
+    This is for jobs too short for `split`: it never waits for a thread to start. One that comes after the
+    job is done finds its lock taken, and leaves.
+    """
+
+    def assist(lock: Any) -> None:
+        if lock.acquire(blocking=False):
+            try:
+                work()
+            finally:
+                lock.release()
+
+    locks = [threading.RLock() for _ in range(threads - 1)]
+    try:
+        with contextlib.suppress(RuntimeError):  # no more threads, as at exit: this one does it all
+            for lock in locks:
+                _thread.start_new_thread(assist, (lock,))
+        work()
+    finally:
+        _acquire_all(locks)
+
+
+def _acquire_all(locks: list[Any]) -> None:
+    """Hold back Ctrl-C until the other threads are out of arrays that the caller may then free."""
+    try:
+        for lock in locks:
+            lock.acquire()
+    except BaseException:
+        _acquire_all(locks)
+        raise
+
+
+def torch_parallel_for(tasks: int, function: int, argument: bytes) -> None:
+    """Call the C function at `function` as (begin, end, argument), on ranges that cover range(tasks).
+
+    It runs on torch's own threads, which spin between operations and would starve any others.
+    """
+    if _torch_parallel_for()(0, tasks, 1, function, argument):
+        raise RuntimeError("torch could not run a parallel loop")
+
+
+@functools.cache
+def _torch_parallel_for() -> Any:
+    import torch
+
+    folder = Path(torch.__file__).parent / "lib"
+    library = next(path for path in folder.glob("*torch_cpu.*") if path.suffix in (".so", ".dylib", ".dll"))
+    function = ctypes.CDLL(str(library)).torch_parallel_for  # from torch's stable C interface
+    function.argtypes = [ctypes.c_int64] * 3 + [ctypes.c_void_p, ctypes.c_char_p]
+    return function

@@ -1,5 +1,6 @@
-"""Helpers for writing numba intrinsics on LLVM's portable vectors, which become SSE, AVX or NEON."""
+"""Helpers for generating code on LLVM's portable vectors, which become SSE, AVX or NEON."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -15,3 +16,18 @@ def address(context: Any, builder: Any, array_type: Any, array: Any, index: Any,
     """A pointer to a `kind` that starts at element `index` of a contiguous array."""
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), kind.as_pointer())
+
+
+def shuffle(builder: Any, first: Any, second: Any, picks: Sequence[int]) -> Any:
+    """The lanes numbered `picks`, counting through `first` and then `second`."""
+    return builder.shuffle_vector(first, second, vector(32, len(picks))(list(picks)))
+
+
+def splat(builder: Any, scalar: Any, lanes: int) -> Any:
+    single = builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, I32(0))
+    return shuffle(builder, single, single, [0] * lanes)
+
+
+def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, in one instruction where the processor has it."""
+    return builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
