@@ -1,0 +1,1 @@
+"""Convolutions and weight updates for the CPU, compiled with numba."""

@@ -1,0 +1,104 @@
+"""Convolutions and large linear layers by our methods, with Adam's update fused into the weight gradient.
+
+A weight gradient is the product of the layer's input and its output's gradient. Where those two are smaller
+than the weight, backward keeps them instead of their product, and the update then forms the product a tile at
+a time. No weight changes until backward has ended, so it does not matter how else the model uses it.
+"""
+
+from collections import defaultdict
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hotpaths.training.adam import Adam
+from hotpaths.training.cpu import methods, products
+from hotpaths.training.cpu.eligibility import are_plain, needs_torch
+from hotpaths.training.cpu.memory import LARGE_BYTES
+from hotpaths.training.cpu.norms import Recipe
+from hotpaths.training.hooks import has_gradient_hooks
+
+
+class Layers:
+    def __init__(self, adam: Adam) -> None:
+        self._adam = adam
+        self._names = {id(parameter): name for name, parameter in adam.parameters.items()}
+        self.kept: dict[str, list[tuple[Any, Tensor, Tensor]]] = defaultdict(list)
+
+    def forward(self, layer: Any, x: Tensor, recipe: Recipe | None) -> Tensor:
+        weight, bias = layer.weight, layer.bias
+        plain = (
+            are_plain(x, weight)
+            if bias is None
+            else are_plain(x, weight, bias) and bias.shape == weight.shape[:1]
+        )
+        if not (plain and (method := methods.choose(layer, x, weight))):
+            return type(layer).forward(layer, x)
+        return _Layer.apply(
+            x, weight, bias, (method, layer, self._keep, recipe if x.nbytes >= LARGE_BYTES else None)
+        )
+
+    def _keep(self, weight: Tensor, method: methods.Method, x: Tensor, dy: Tensor) -> bool:
+        """Keep a gradient as its factors, if that saves memory and nothing is waiting to see it."""
+        keep = (
+            x.numel() + dy.numel() < weight.numel()
+            and id(weight) in self._names
+            and not has_gradient_hooks(weight)
+            and not (torch.distributed.is_available() and torch.distributed.is_initialized())
+            and torch.autograd._is_checkpoint_valid()  # not within a model's own autograd.grad
+        )
+        if keep:
+            self.kept[self._names[id(weight)]].append((method, x, dy))
+        return keep
+
+    @torch.no_grad()
+    def update(self) -> None:
+        """Update each weight whose whole gradient is one kept product. Add the other products to `.grad`."""
+        adam, fused = self._adam, []
+        changing = {adam.parameters[name].untyped_storage().data_ptr() for name in self.kept}
+        while self.kept:
+            name, uses = self.kept.popitem()
+            weight = adam.parameters[name]
+            for method, x, dy in uses:
+                whole = len(uses) == 1 and weight.grad is None and hasattr(method, "factors")
+                state = adam.moments(name)
+                if (
+                    whole
+                    and x.untyped_storage().data_ptr() not in changing
+                    and are_plain(weight, state.exp_avg)
+                ):
+                    fused.append((weight, state, method, x, dy))
+                else:
+                    gradient = method.weight_gradient(x, dy).view_as(weight)
+                    weight.grad = gradient if weight.grad is None else weight.grad.add_(gradient)
+        for weight, state, method, x, dy in fused:
+            left, right = method.factors(x, dy)
+            products.update(weight, left, right, state, adam.lr, adam.eps)
+
+
+class _Layer(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, how: Any) -> Tensor:
+        method, layer, keep, recipe = how
+        ctx.save_for_backward(weight, *(recipe[:-1] if recipe else [x]))
+        ctx.extras = weight, method, layer, keep, recipe.eps if recipe else None
+        return method.forward(x, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+        (weight, *saved), (parameter, method, layer, keep, eps) = ctx.saved_tensors, ctx.extras
+        wants_x, wants_weight, wants_bias = ctx.needs_input_grad[:3]
+        x = saved[0] if eps is None else Recipe._make([*saved, eps]).make()
+        dx = dweight = None
+        if needs_torch(dy):
+            plain = nn.functional.linear if isinstance(layer, nn.Linear) else layer._conv_forward
+            dx, dweight = torch.func.vjp(lambda x, weight: plain(x, weight, None), x, weight)[1](dy)
+        else:
+            dy = dy.contiguous()
+            if wants_weight and not keep(parameter, method, x.contiguous(), dy):
+                dweight = method.weight_gradient(x.contiguous(), dy).view_as(weight)
+            del x  # its memory can take `dx`
+            if wants_x:
+                dx = method.input_gradient(dy, weight.contiguous())
+        dbias = dy.sum([0, *range(2, dy.ndim)]) if wants_bias else None
+        return dx, dweight, dbias, None

@@ -1,0 +1,84 @@
+"""Replay whole training steps as CUDA graphs, which saves launching each kernel from Python."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from hotpaths.training.hooks import has_gradient_hooks, has_hooks
+from hotpaths.training.resnet import Block
+
+EAGER_STEPS = 3  # these create Adam's state and let cuDNN choose its kernels, which a capture must not do
+MOST_GRAPHS = 4  # each keeps its own activations
+
+# Layers whose steps depend on nothing but their settings and their inputs' shapes.
+_STATIC = {
+    *(nn.Sequential, nn.Identity, nn.Flatten, nn.Linear, nn.Conv1d, nn.Conv2d, nn.Conv3d, nn.Dropout, Block),
+    *(nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.LayerNorm, nn.GroupNorm),
+    *(nn.ReLU, nn.LeakyReLU, nn.GELU, nn.SiLU, nn.Tanh, nn.Sigmoid),
+    *(nn.MaxPool2d, nn.AvgPool2d, nn.AdaptiveAvgPool2d),
+}
+
+
+def is_static(model: nn.Module) -> bool:
+    """Whether a replay surely does what the model would: it runs no Python of the user's."""
+    return not any(map(has_gradient_hooks, model.parameters())) and all(
+        type(module) in _STATIC
+        and not (has_hooks(module) or "forward" in vars(module))
+        and vars(module).get("momentum", 0) is not None  # a cumulative average counts on the host
+        for module in model.modules()
+    )
+
+
+def settings(model: nn.Module) -> Hashable:
+    """What a captured step takes as fixed: modes, layer settings, and where each tensor lies."""
+    found: list[Hashable] = []
+    for module in model.modules():
+        found += [value for value in vars(module).values() if isinstance(value, int | float | str)]
+        tensors = (*module._parameters.values(), *module._buffers.values())
+        found += [id(module), *((t.data_ptr(), t.requires_grad) for t in tensors if t is not None)]
+    return tuple(found)
+
+
+class _Captured(NamedTuple):
+    graph: torch.cuda.CUDAGraph
+    x: Tensor
+    y: Tensor
+    loss: Tensor
+
+
+class Graphs:
+    """Captures `step` once it has run a few times with one key. Every call makes exactly one update."""
+
+    def __init__(self) -> None:
+        self._runs: Counter[Hashable] = Counter()
+        self._captured: dict[Hashable, _Captured] = {}
+        self._stream = torch.cuda.Stream()
+
+    def run(self, step: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor, key: Hashable) -> Tensor:
+        key = x.shape, x.stride(), x.dtype, y.shape, y.dtype, key
+        if key not in self._captured:
+            if len(self._runs) > 64:  # the shapes or the rate keep changing
+                self._runs.clear()
+            self._runs[key] += 1
+            if self._runs[key] <= EAGER_STEPS or len(self._captured) == MOST_GRAPHS:
+                return self._eagerly(step, x, y)
+            graph, fixed_x, fixed_y = torch.cuda.CUDAGraph(), x.clone(), y.clone()
+            # A DataLoader's pinning thread may call CUDA meanwhile.
+            with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
+                self._captured[key] = _Captured(graph, fixed_x, fixed_y, step(fixed_x, fixed_y))
+        captured = self._captured[key]
+        captured.x.copy_(x)
+        captured.y.copy_(y)
+        captured.graph.replay()
+        return captured.loss
+
+    def _eagerly(self, step: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor) -> Tensor:
+        """Run on the stream that will capture, as torch requires of a warm-up."""
+        self._stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self._stream):
+            loss = step(x, y)
+        torch.cuda.current_stream().wait_stream(self._stream)
+        return loss
