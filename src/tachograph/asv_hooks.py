@@ -23,7 +23,7 @@ from packaging.utils import canonicalize_name
 
 from tachograph import machine
 from tachograph.errors import TachographError
-from tachograph.files import RUNS_SUFFIX, replacing_file
+from tachograph.files import RUNS_SUFFIX, append_run, replacing_file
 
 LAUNCHER = str(Path(__file__).parent / "inside" / "launch.py")
 
@@ -66,7 +66,7 @@ def _load_machine(load: Any, **options: Any) -> Any:
 
 def _discover(discover: Any, conf: Any, *args: Any, **kwargs: Any) -> Any:
     """Leave out the `full` profile, unless it is asked for or the filter matches nothing else."""
-    os.environ["TACHOGRAPH_SUITE"] = Path(conf.benchmark_dir).resolve().name
+    name_suite(conf)
     found = discover(conf, *args, **kwargs)
     full = {name for name, benchmark in found.items() if benchmark.get("profile") == "full"}
     if os.environ.get("TACHOGRAPH_PROFILE") == "full" or len(full) == len(found):
@@ -111,8 +111,7 @@ def _run_benchmarks(run_benchmarks: Any, benchmarks: Any, env: Any, **options: A
 def _save_results(save: Any, results: Any, folder: str) -> None:
     save(results, folder)
     if record := _unsaved_runs.pop(results, None):
-        with Path(folder, results._filename).with_suffix(RUNS_SUFFIX).open("a", encoding="utf-8") as file:
-            file.write(json.dumps(record) + "\n")
+        append_run(Path(folder, results._filename).with_suffix(RUNS_SUFFIX), record)
 
 
 def _write_json(write: Any, path: str, *args: Any, **kwargs: Any) -> None:
@@ -134,6 +133,36 @@ def _publish(publish: Any, conf: Any, **options: Any) -> None:
         raise util.UserError(str(error)) from None
     finally:
         conf.html_dir = html_dir
+
+
+def name_suite(conf: Any) -> None:
+    os.environ["TACHOGRAPH_SUITE"] = Path(conf.benchmark_dir).resolve().name
+
+
+def every_benchmark(benchmarks: Any) -> dict[str, dict[str, Any]]:
+    """What goes into benchmarks.json, whether or not it is selected."""
+    return benchmarks._all_benchmarks
+
+
+def prefix(env: Any) -> Path:
+    return Path(env._path)
+
+
+def renew_if_cut_short(env: Any) -> None:
+    """pip cannot recover from a kill. asv makes an environment anew if its description is missing."""
+
+    def guarded(step: Any, *args: Any) -> None:
+        (prefix(env) / "asv-env-info.json").unlink(missing_ok=True)
+        try:
+            step(*args)
+        except util.ProcessError as error:
+            if error.retcode > 0:  # it ended by itself
+                env.save_info_file(env._path)
+            raise
+        env.save_info_file(env._path)
+
+    for name in ("_uninstall_project", "_install_project"):
+        setattr(env, name, functools.partial(guarded, getattr(env, name)))
 
 
 def checkout(conf: Any) -> Path:

@@ -1,9 +1,12 @@
 """Read files with clear errors, and replace them so that nobody meets a half-written one."""
 
 import contextlib
+import hashlib
 import json
 import math
 import os
+import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,6 +33,21 @@ def read_json(path: Path) -> Any:
         return json.loads(read_text(path))
     except (RecursionError, ValueError) as error:
         raise TachographError(f"{path} is not valid JSON: {error}") from None
+
+
+def read_runs(path: Path) -> list[dict[str, Any]]:
+    """The records in a runs file, less any line that was cut short."""
+    records = []
+    for line in read_text(path).splitlines() if path.exists() else ():
+        with contextlib.suppress(ValueError):
+            records.append(json.loads(line))
+    return [record for record in records if isinstance(record, dict)]
+
+
+def append_run(path: Path, record: dict[str, Any]) -> None:
+    lines = [json.dumps(each) + "\n" for each in (*read_runs(path), record)]
+    with replacing_file(path) as staged:
+        staged.write_text("".join(lines), encoding="utf-8")
 
 
 def strict_json(data: Any, indent: int | None = None) -> str:
@@ -66,21 +84,68 @@ def replacing_file(path: str | Path) -> Iterator[Path]:
         staged.unlink(missing_ok=True)
 
 
+def remove_partial_files(folder: Path) -> None:
+    """Remove what `replacing_file` was writing when its process was killed."""
+    import psutil
+
+    for path in folder.glob(".*.partial"):
+        if path.stem[1:].isdecimal() and not psutil.pid_exists(int(path.stem[1:])):
+            path.unlink(missing_ok=True)
+
+
 @contextlib.contextmanager
 def replacing_folder(path: str | Path) -> Iterator[Path]:
-    """Yield a path at which to make a folder. It becomes `path` if the block succeeds."""
+    """Yield a path at which to make a folder. It becomes `path` if the block succeeds.
+
+    Two processes take turns, and each first undoes what a killed one left.
+    """
     target = Path(path).resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}-") as scratch:
-        yield Path(scratch, "new")
-        old = Path(scratch, "old")
+    scratch = target.with_name(f".{target.name}.partial")
+    new, old = scratch / "new", scratch / "old"
+
+    def tidy() -> None:
+        if old.exists() and not target.exists():
+            old.rename(target)
+        if scratch.exists():
+            shutil.rmtree(scratch)
+
+    lock = private_folder() / f"{hashlib.sha256(bytes(target)).hexdigest()[:16]}.lock"
+    with locked(lock, f"the other process that is writing {target}"):
+        tidy()
+        scratch.mkdir(parents=True)
         try:
+            yield new
             if target.exists():
                 target.rename(old)
-            Path(scratch, "new").rename(target)
+            new.rename(target)
         finally:
-            if old.exists() and not target.exists():
-                old.rename(target)
+            tidy()
+
+
+@contextlib.contextmanager
+def locked(path: Path, holder: str) -> Iterator[None]:
+    """Hold a lock that ends with this process, however it ends."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        print(f"Waiting for {holder}", file=sys.stderr)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def private_folder() -> Path:
+    """This user's folder among this machine's temporary files."""
+    folder = Path(tempfile.gettempdir(), f"tachograph-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.lstat().st_uid != os.getuid():
+        raise TachographError(f"{folder} belongs to another user: set TMPDIR to another folder")
+    return folder
 
 
 def check_writable(*paths: Path | None) -> None:

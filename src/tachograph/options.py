@@ -1,9 +1,12 @@
 """Command-line options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from tachograph.errors import TachographError
 
 Config = Annotated[Path | None, typer.Option(help="asv.conf.json. Default: the one in or below this folder.")]
 Bench = Annotated[
@@ -19,3 +22,10 @@ Pin = Annotated[
 ]
 Full = Annotated[bool, typer.Option("--full", help="Include the benchmarks with profile = 'full'.")]
 Json = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Also write JSON.")]
+
+
+def compile_bench(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise TachographError(f"-b {text!r} is not a regular expression: {error}") from None

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from asv.util import ProcessError, UserError
 
 from tachograph import asv_hooks
 from tachograph.errors import TachographError
+from tachograph.files import locked
 
 # asv's defaults fail for a project with dependencies, and reinstall them over the matrix's pins.
 _DEFAULT_BUILD = ["python -m pip wheel --no-deps -w {build_cache_dir} {build_dir}"]
@@ -35,7 +36,21 @@ class Project:
     def checkout(self) -> Path:
         return asv_hooks.checkout(self.conf)
 
-    def git(self, *arguments: str, stdin: str = "", **environment: str) -> str:
+    @property
+    def work_folder(self) -> Path:
+        return Path(self.conf.env_dir, "tachograph").resolve()
+
+    @contextlib.contextmanager
+    def lock(self) -> Iterator[None]:
+        """Two runs or comparisons would disturb each other's timings, builds and results."""
+        with locked(
+            self.work_folder / "lock", f"the other run or comparison that is using {self.work_folder}"
+        ):
+            yield
+
+    def git(
+        self, *arguments: str, stdin: str = "", statuses: Container[int] = (0,), **environment: str
+    ) -> str:
         done = subprocess.run(
             ["git", "-C", str(self.checkout), *arguments],
             env={**os.environ, **environment},
@@ -44,7 +59,7 @@ class Project:
             encoding="utf-8",
             errors="surrogateescape",
         )
-        if done.returncode:
+        if done.returncode not in statuses:
             raise TachographError(f"git {arguments[0]} failed: {done.stderr.strip()}")
         return done.stdout.strip()
 

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import json
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tachograph.errors import TachographError
-from tachograph.files import RUNS_SUFFIX, read_json
+from tachograph.files import RUNS_SUFFIX, read_json, read_runs
 
 Case = tuple[str, tuple[str, ...]]  # a benchmark's name, and asv's parameter strings
 
@@ -40,13 +39,20 @@ class Run(NamedTuple):
 
     def context(self) -> dict[str, Any]:
         """The machine's state at the last run, if it was recorded."""
-        path = self.path.with_suffix(RUNS_SUFFIX)
-        for line in reversed(path.read_text(encoding="utf-8").splitlines() if path.exists() else []):
-            try:
-                return json.loads(line)
-            except ValueError:  # a run that was killed as it wrote
-                continue
-        return {}
+        return next(reversed(read_runs(self.path.with_suffix(RUNS_SUFFIX))), {})
+
+    def copied(self) -> set[str]:
+        """The benchmarks whose results came from a commit with the same code, and still do."""
+        marks = [record.get("copied") for record in read_runs(self.path.with_suffix(RUNS_SUFFIX))]
+        return {
+            name
+            for marked in marks
+            if isinstance(marked, dict)
+            for name, mark in marked.items()
+            if name in self.rows
+            and isinstance(mark, list)
+            and mark[1:] == [self.rows[name].get("started_at")]
+        }
 
 
 @dataclass
@@ -60,6 +66,18 @@ class Track:
     low: NDArray[np.float64] = field(init=False)
     high: NDArray[np.float64] = field(init=False)
     failed: NDArray[np.bool_] = field(init=False)
+    # For each run that shares a benchmark's measurement with an earlier one, the first of them.
+    shared: dict[str, dict[int, int]] = field(default_factory=dict)
+
+    def repeated(self) -> NDArray[np.bool_]:
+        """(runs, cases): where a value is the same measurement as the value before it."""
+        repeated = np.zeros(self.values.shape, bool)
+        for name, first in self.shared.items():
+            columns = list(self.by_benchmark[name].values())
+            runs = np.flatnonzero(~np.isnan(self.values[:, columns]).all(axis=1)).tolist()
+            for before, run in itertools.pairwise(runs):
+                repeated[run, columns] = first.get(run, run) == first.get(before, before)
+        return repeated
 
     @functools.cached_property
     def by_benchmark(self) -> dict[str, dict[tuple[str, ...], int]]:
@@ -91,7 +109,7 @@ def read_history(folder: Path, repository: Path | None = None) -> History:
         raise TachographError(
             f"{folder} has no benchmarks.json: name an asv results folder, or run `tachograph run` first"
         )
-    benchmarks = _load(folder / "benchmarks.json")
+    benchmarks = load_document(folder / "benchmarks.json")
     runs = [_read_run(path) for path in sorted(folder.glob("*/*.json")) if path.name != "machine.json"]
     commits = _order(runs, repository or folder)
     position = {commit.hash: i for i, commit in enumerate(commits)}
@@ -103,10 +121,11 @@ def read_history(folder: Path, repository: Path | None = None) -> History:
     tracks = _tracks(runs, position)
     for track in tracks:
         _fill(track, benchmarks)
+        _find_shared(track)
     return History(commits, benchmarks, tracks)
 
 
-def _load(path: Path) -> dict[str, Any]:
+def load_document(path: Path) -> dict[str, Any]:
     data = read_json(path)
     version = data.pop("version", None) if isinstance(data, dict) else None
     if version != 2:
@@ -117,7 +136,7 @@ def _load(path: Path) -> dict[str, Any]:
 
 
 def _read_run(path: Path) -> Run:
-    data = _load(path)
+    data = load_document(path)
     try:
         rows = {
             name: dict(zip(data["result_columns"], row, strict=False))
@@ -200,6 +219,21 @@ def _track_name(run: Run, every: list[Run]) -> str:
     own = [f"{k} {v}".strip() for k, v in run.params.items() if any(s.params.get(k) != v for s in siblings)]
     alike = any(run.params.items() <= sibling.params.items() for sibling in siblings)
     return ", ".join([run.machine, *([run.environment] if alike else own)])
+
+
+def _find_shared(track: Track) -> None:
+    """A copy keeps the time at which its measurement started. The one measured need not be the earliest."""
+    copies = {_measurement(run, name) for run in track.runs for name in run.copied()}
+    first: dict[tuple[str, Any, str], int] = {}
+    for index, run in enumerate(track.runs if copies else ()):
+        for name in run.rows.keys() & track.by_benchmark.keys():
+            key = _measurement(run, name)
+            if key in copies and key[1] and first.setdefault(key, index) != index:
+                track.shared.setdefault(name, {})[index] = first[key]
+
+
+def _measurement(run: Run, name: str) -> tuple[str, Any, str]:
+    return name, run.rows[name].get("started_at"), repr(run.rows[name].get("result"))
 
 
 def _fill(track: Track, benchmarks: dict[str, dict[str, Any]]) -> None:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tachograph.analysis import runners, segments
 from tachograph.analysis.results import Track
@@ -31,12 +32,30 @@ class Steps(NamedTuple):
 
 
 def find_steps(track: Track, benchmarks: dict[str, dict[str, Any]], threshold: float = 3.0) -> Steps:
-    """Changes of at least `threshold` percent."""
-    values, least = track.values, float(np.log1p(threshold / 100))
+    """Changes of at least `threshold` percent.
+
+    Neighbours that share a measurement count once, at the first of them, which is where the code changed.
+    """
     kinds = np.array([benchmarks[name].get("type") for name, _ in track.cases], object)
+    repeated = track.repeated()
+    values = np.where(repeated, np.nan, track.values)
+    kept = ~(repeated.any(axis=1) & np.isnan(values).all(axis=1))
+    runs, rows = np.flatnonzero(kept), np.cumsum(kept) - 1
+    found = _find(values[kept], kinds, float(np.log1p(threshold / 100)))
+
+    def placed(steps: list[Step]) -> list[Step]:
+        return [step._replace(cut=Cut(*runs[list(step.cut)].tolist())) for step in steps]
+
+    counted = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))[:, None]), axis=0)
+    calmed = np.take_along_axis(found.calmed[rows], counted, axis=0)
+    calmed[np.isnan(track.values)] = np.nan
+    return Steps(placed(found.cases), placed(found.suite), calmed, found.levels[rows])
+
+
+def _find(values: Floats, kinds: NDArray[np.object_], least: float) -> Steps:
     positive = ~np.any(values <= 0, axis=0)
     timed = (kinds == "time") & positive & np.any(values > 0, axis=0)
-    cuts: list[list[Cut]] = [[] for _ in track.cases]
+    cuts: list[list[Cut]] = [[] for _ in kinds]
     calmed = values.copy()
     suite: list[Step] = []
 

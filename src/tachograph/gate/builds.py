@@ -40,10 +40,6 @@ class Build:
         return any(entry.name.lower().startswith(prefixes) for entry in _packages(self.prefix).iterdir())
 
 
-def work_folder(project: Project) -> Path:
-    return Path(project.conf.env_dir, "tachograph").resolve()
-
-
 def build_both(project: Project, env: Any, commits: tuple[str, str]) -> list[Build]:
     environments.create(env)
     shared = _share(project, env)
@@ -59,7 +55,7 @@ def _share(project: Project, env: Any) -> Path:
     python = asv_hooks.interpreter(env)
     sources = [project.conf.project, str(project.checkout), str(Path(project.conf.env_dir).resolve())]
     entries = json.loads(_run(python, "-I", asv_hooks.LAUNCHER, "sites", *sources))
-    shared = work_folder(project) / _key(env.dir_name) / "shared"
+    shared = project.work_folder / _key(env.dir_name) / "shared"
     stamp, contents = shared / "contents", _key(python, entries, asv_runner.__file__)
     if stamp.exists() and stamp.read_text() == contents:
         return shared

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from tachograph.errors import TachographError
 from tachograph.files import check_writable, replacing_file
-from tachograph.options import Bench, Config, Environment, Full, Json, Pin
+from tachograph.options import Bench, Config, Environment, Full, Json, Pin, compile_bench
 
 if TYPE_CHECKING:
     from tachograph.gate.report import Report
@@ -76,7 +76,7 @@ def continuous(
     if cores := attributes.pop("cpu_affinity", cpu_affinity):
         _restrict(cores)
     settings = Settings(
-        patterns=[_pattern(text) for text in bench or ()],
+        patterns=[compile_bench(text) for text in bench or ()],
         full=full or os.environ.get("TACHOGRAPH_PROFILE") == "full",
         shard=_shard(shard),
         threshold=threshold if factor is None else 100 * (factor - 1),
@@ -122,13 +122,6 @@ def _finish(report: "Report", json: Path | None, markdown: Path | None, **displa
                 staged.write_text(text(report), encoding="utf-8")
     terminal.show(report, **display)
     raise typer.Exit(report.exit_status)
-
-
-def _pattern(text: str) -> re.Pattern[str]:
-    try:
-        return re.compile(text)
-    except re.error as error:
-        raise TachographError(f"-b {text!r} is not a regular expression: {error}") from None
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from asv.benchmarks import Benchmarks
 from asv.console import log
-from filelock import FileLock, Timeout
 
 from tachograph import environments
 from tachograph.errors import TachographError
@@ -48,7 +47,7 @@ def compare(
     settings = dataclasses.replace(settings, default_timeout=conf.default_benchmark_timeout)
 
     report, selected = Report(base, head, [], shard=settings.shard), 0
-    with _alone(project), terminal.progress() as progress:
+    with project.lock(), terminal.progress() as progress:
         for env in chosen:
             progress(f"Building {base[:8]} and {head[:8]}", 0, 1)
             with _quiet_asv():
@@ -71,23 +70,6 @@ def compare(
         report.errors.append("every case fails at both commits: --show-stderr shows why")
     report.accept([*accepted, *commits.accepted_in(commits.messages(project, base, head))])
     return report
-
-
-@contextlib.contextmanager
-def _alone(project: Project) -> Iterator[None]:
-    """Two comparisons would disturb each other's timings and builds."""
-    folder = builds.work_folder(project)
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / "lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        print(f"Waiting for the other comparison that is using {folder}", file=sys.stderr)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @contextlib.contextmanager

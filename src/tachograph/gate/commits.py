@@ -84,6 +84,5 @@ def _snapshot(project: Project) -> str:
         paths = "".join(f"{path}\0" for path in changed.split("\0") if path and not path.endswith("/"))
         project.git("update-index", "--add", "--remove", "-z", "--stdin", stdin=paths, GIT_INDEX_FILE=index)
         tree = project.git("write-tree", GIT_INDEX_FILE=index)
-    return project.git(
-        "commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", "Uncommitted work", tree, **identity
-    )
+    command = "commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", "Uncommitted work", tree
+    return project.git(*command, stdin="", statuses=(0,), **identity)

@@ -13,9 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import psutil
-
 from tachograph.asv_hooks import LAUNCHER
+from tachograph.orphans import kill_marked
 
 _MARK = "TACHOGRAPH_SCRATCH"
 _HOUSEKEEPING_TIMEOUT = 120.0
@@ -143,18 +142,7 @@ def leaving_no_process(scratch: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        for _ in range(10):  # one may fork as it is found
-            left = [
-                p
-                for p in psutil.process_iter(["environ"])
-                if (p.info["environ"] or {}).get(_MARK) == str(scratch)
-            ]
-            if not left:
-                break
-            for process in left:
-                with contextlib.suppress(psutil.Error):
-                    process.kill()
-            time.sleep(0.02)
+        kill_marked(_MARK, lambda mark: mark == str(scratch))
 
 
 def _line(action: str, **arguments: Any) -> bytes:
