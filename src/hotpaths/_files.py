@@ -8,6 +8,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 
+def check_writable(path: Path) -> None:
+    """Fail now, rather than after the work."""
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    writable = os.access(path if path.exists() else path.parent, os.W_OK)
+    if path.is_dir() or not (writable and path.parent.is_dir()):
+        raise ValueError(f"cannot write {path}: name a file in a folder that you may write to")
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` once the block has ended without an error."""

@@ -6,6 +6,7 @@ import functools
 import gc
 import os
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -17,7 +18,7 @@ from hotpaths._extras import MissingExtraError
 from hotpaths.comms.cli import comms
 
 app = typer.Typer(
-    help="Classify packets and train the reference ResNet.",
+    help="Classify packets, train the reference ResNet, and measure MPI.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -103,28 +104,30 @@ def generate(
 
 @app.command()
 def train(
-    epochs: Annotated[int, typer.Option(min=1)] = 10,
-    samples: Annotated[int, typer.Option(min=1, help="Training samples, and as many to validate.")] = 4,
-    batch_size: Annotated[int, typer.Option(min=1)] = 1,
+    data: Annotated[Path | None, typer.Argument(help="A .npz of images and labels. Default: random.")] = None,
+    epochs: Annotated[int, typer.Option(min=1, help="In all, with those in the checkpoint.")] = 10,
+    samples: Annotated[int, typer.Option(min=1, max=10**5, help="Random ones, and as many to validate.")] = 4,
+    batch_size: Annotated[int | None, typer.Option(min=1, help="Default: 32 for a file, or else 1.")] = None,
+    lr: Annotated[float, typer.Option(help="Adam's learning rate.")] = 1e-3,
+    checkpoint: Annotated[Path | None, typer.Option(help="Resume from it, and save each epoch.")] = None,
     device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
+    precision: Literal["full", "tf32", "bfloat16"] = "full",
     seed: int = 0,
 ) -> None:
-    """Train the reference ResNet on random data, and print each epoch's figures."""
-    from hotpaths.training import Epoch, Trainer, resnet18  # isort: skip
-    import torch
+    """Train the reference ResNet, and print each epoch's figures."""
+    from hotpaths.training.job import Job
 
-    torch.manual_seed(seed)
-    data = [(torch.randn(samples, 3, 32, 32), torch.randint(100, (samples,))) for _ in range(2)]
-    numbers = iter(range(1, epochs + 1))
-
-    def show(epoch: Epoch) -> None:
-        print(
-            f"epoch {next(numbers)}/{epochs}  training loss {epoch.train_loss:.4f}  "
-            f"validation loss {epoch.validation_loss:.4f}  accuracy {epoch.accuracy:.1%}",
-            flush=True,
-        )
-
-    Trainer(resnet18(), device=device).fit(data[0], data[1], epochs, batch_size, on_epoch=show)
+    job = Job(data or samples, batch_size or (32 if data else 1), lr, device, precision, checkpoint, seed)
+    if done := job.trainer.epochs_done:
+        print(f"hotpaths: {checkpoint} holds {done} of {epochs} epochs", file=sys.stderr)
+    for number in range(done + 1, epochs + 1):
+        start = time.perf_counter()
+        with _bar(len(job.train)) as advance:
+            loss, validation_loss, accuracy = job.epoch(on_step=lambda _: advance(1))
+        line = f"epoch {number}/{epochs}  training loss {loss:.4f}"
+        if validation_loss is not None:
+            line += f"  validation loss {validation_loss:.4f}  accuracy {accuracy:.1%}"
+        print(f"{line}  {time.perf_counter() - start:.2f} s", flush=True)
 
 
 app.command()(comms)

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import numpy as np
+
 from hotpaths.classifier import Classifier, generate
 
 
@@ -22,6 +24,21 @@ def test_generate_then_classify(tmp_path):
 def test_train_prints_each_epoch():
     lines = hotpaths("train", "--epochs=2", "--samples=1").stdout.splitlines()
     assert [line.split()[1] for line in lines] == ["1/2", "2/2"]
+
+
+def test_train_learns_a_file_and_resumes(tmp_path):
+    y = np.repeat([0, 1], 8)  # sorted by class, so it has to be shuffled
+    x = np.random.default_rng(0).integers(0, 50, (16, 12, 10), np.uint8)
+    x[y == 1, :6] += 200
+    np.savez(tmp_path / "d.npz", x_train=x, y_train=y, x_test=x, y_test=y)
+
+    def figures(*options):
+        done = hotpaths("train", "d.npz", "--batch-size=8", *options, cwd=tmp_path)
+        return [line.split()[4:-2] for line in done.stdout.splitlines()]
+
+    unbroken = figures("--epochs=4")
+    assert float(unbroken[-1][0]) < 0.1
+    assert figures("--epochs=2", "--checkpoint=c.pt") + figures("--epochs=4", "--checkpoint=c.pt") == unbroken
 
 
 def test_a_missing_extra_is_named():

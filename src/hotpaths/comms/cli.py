@@ -24,6 +24,7 @@ def comms(
     json: Annotated[Path | None, Option(metavar="FILE", help="Also write the figures as JSON.")] = None,
 ) -> None:
     """Measure MPI latency and bandwidth between neighbours, here or under mpiexec or srun."""
+    from hotpaths._files import check_writable
     from hotpaths.comms import local, rank, report
     from hotpaths.comms.grid import parse
     from hotpaths.comms.plan import PARTS, SIDES, Plan
@@ -35,7 +36,7 @@ def comms(
             ranks, None if grid is None else parse(grid), only or PARTS, side or SIDES, seconds, timeout
         )
         if json and number == 0:
-            report.check_writable(json)
+            check_writable(json)
         return plan
 
     def show(key: str, row: report.Row) -> None:

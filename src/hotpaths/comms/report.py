@@ -1,8 +1,6 @@
 """The report: gathered from rows, printed as they come, and saved as JSON."""
 
-import contextlib
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -53,15 +51,6 @@ def lines(report: Row, key: str, row: Row) -> Iterator[str]:
         yield f"\n{_TITLES[key]}"
         yield " ".join(f"{heading:>{width}}" for heading, width, _ in columns.values())
     yield " ".join(f"{row[name]:>{width}{style}}" for name, (_, width, style) in columns.items())
-
-
-def check_writable(path: Path) -> None:
-    """Fail now, rather than after measuring."""
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    writable = os.access(path if path.exists() else path.parent, os.W_OK)
-    if path.is_dir() or not (writable and path.parent.is_dir()):
-        raise ValueError(f"cannot write {path}: name a file in a folder that you may write to")
 
 
 def write(path: Path, report: Row) -> None:

@@ -64,7 +64,7 @@ class Adam:
                 torch._foreach_add_(steps, 1)
                 torch._fused_adam_(*tensors, **self._settings())
             else:
-                kind = {"capturable": device.type == "cuda", "has_complex": dtype.is_complex}
+                kind: Any = {"capturable": device.type == "cuda", "has_complex": dtype.is_complex}
                 adam(*tensors, **kind | self._settings())
 
     def _settings(self) -> dict[str, Any]:

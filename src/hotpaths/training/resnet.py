@@ -20,10 +20,10 @@ class Block(nn.Module):
         return torch.relu(self.norm2(y + self.skip(x)))
 
 
-def resnet18(classes: int = 100) -> nn.Sequential:
+def resnet18(classes: int = 100, channels: int = 3) -> nn.Sequential:
     """Build the reference model. With 100 classes it has 11,219,300 trainable parameters."""
     return nn.Sequential(
-        nn.Conv2d(3, 64, 3, padding=1),  # (batch, 64, 32, 32)
+        nn.Conv2d(channels, 64, 3, padding=1),  # (batch, 64, 32, 32)
         nn.BatchNorm2d(64),
         nn.ReLU(),
         Block(64, 64, stride=1),

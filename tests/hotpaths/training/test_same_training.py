@@ -1,0 +1,180 @@
+"""`Trainer` against torch's own layers and optimiser, in float64."""
+
+import copy
+import io
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch import nn
+from torch.nn.functional import cross_entropy
+from torch.utils.checkpoint import checkpoint
+
+from hotpaths.training import Trainer, resnet18
+from hotpaths.training.cpu import methods, unfolded, winograd
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)
+
+
+def assert_follows(model, make_x, steps=3, prepare=lambda model: None):
+    model = model.double()
+    plain = copy.deepcopy(model)
+    prepare(model), prepare(plain)
+    trainer, adam = Trainer(model), torch.optim.Adam(plain.parameters(), 1e-3, eps=1e-7)
+    for _ in range(steps):
+        x = make_x()
+        y = torch.randint(3, (len(x),))
+        adam.zero_grad()
+        loss = cross_entropy(plain(x), y)
+        loss.backward()
+        adam.step()
+        assert trainer.step(x, y) == pytest.approx(loss.item(), rel=1e-8, abs=1e-10)
+    torch.testing.assert_close(model.state_dict(), plain.state_dict(), rtol=1e-7, atol=1e-8)
+
+
+def normal(*shape):
+    return lambda: torch.randn(shape, dtype=torch.float64)
+
+
+@pytest.mark.parametrize("batch", [1, 5])
+def test_resnet(batch):
+    assert_follows(resnet18(), normal(batch, 3, 32, 32))
+
+
+def test_mlp():
+    assert_follows(nn.Sequential(nn.Linear(784, 512), nn.ReLU(), nn.Linear(512, 3)), normal(7, 784))
+
+
+def test_transformer():
+    layer = nn.TransformerEncoderLayer(64, 4, 128, dropout=0, batch_first=True)
+    model = nn.Sequential(nn.Embedding(50, 64), layer, nn.Flatten(), nn.Linear(16 * 64, 256))
+    assert_follows(model, lambda: torch.randint(50, (4, 16)))
+
+
+class Net(nn.Module):
+    """Layers that all take our kernels, and a forward pass of the test's choosing."""
+
+    def __init__(self, body):
+        super().__init__()
+        self.first, self.second = (nn.Conv2d(32, 32, 3, padding=1) for _ in range(2))
+        self.block = nn.Sequential(nn.Conv2d(32, 32, 3, padding=1), nn.BatchNorm2d(32), nn.ReLU())
+        self.head, self.body = nn.Linear(512, 512), body
+
+    def forward(self, x):
+        return self.head(self.body(self, x).flatten(1))
+
+
+def gradient_penalty(net, x):
+    x = x.clone().requires_grad_()
+    y = net.block(net.first(x))
+    return y + torch.autograd.grad(y.square().sum(), x, create_graph=True)[0]
+
+
+def own_gradient(net, x):
+    y = net.first(x)
+    return y + torch.autograd.grad(y.sum(), net.first.weight, retain_graph=True)[0].mean()
+
+
+BODIES = {
+    "unused layers": lambda net, x: net.first(x),
+    "one layer twice": lambda net, x: net.first(net.first(x).tanh()),
+    "a weight used directly too": lambda net, x: net.first(x) * net.first.weight.sum(),
+    "in place": lambda net, x: net.second(net.first(x).relu_()).mul_(2),
+    "a data-dependent branch": lambda net, x: (net.first if x[0, 0, 0, 0] > 0 else net.second)(x),
+    "channels last": lambda net, x: net.block(x.contiguous(memory_format=torch.channels_last)),
+    "recomputed": lambda net, x: checkpoint(net.block, net.first(x), use_reentrant=False),
+    "recomputed, reentrant": lambda net, x: checkpoint(net.block, net.first(x), use_reentrant=True),
+    "second derivative": gradient_penalty,
+    "its own gradient": own_gradient,
+    "vmap": lambda net, x: torch.vmap(net.first)(x),
+}
+
+
+@pytest.mark.parametrize("body", BODIES)
+def test_any_forward_pass(body):
+    assert_follows(Net(BODIES[body]), normal(2, 32, 4, 4), steps=4)
+
+
+def tie(net):
+    net.second.weight = net.first.weight
+
+
+CHANGES = {
+    "shared": tie,
+    "frozen": lambda net: net.first.weight.requires_grad_(False),
+    "frozen norm": lambda net: net.block[1].eval().requires_grad_(False),
+    "gradient hook": lambda net: net.first.weight.register_hook(lambda g: g.clamp(-1e-4, 1e-4)),
+    "forward hook": lambda net: net.block[1].register_forward_hook(lambda _, x, y: y - 1),
+    "pre-hook": lambda net: net.block[2].register_forward_pre_hook(lambda _, x: x[0] + 1),
+    "parametrised": lambda net: nn.utils.parametrizations.weight_norm(net.first),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_any_parameters_and_hooks(change):
+    model = Net(lambda net, x: net.block(net.second(net.first(x))))
+    assert_follows(model, normal(2, 32, 4, 4), prepare=CHANGES[change])
+
+
+def test_the_model_stays_an_ordinary_one():
+    model = nn.Sequential(nn.Conv2d(16, 16, 3), nn.BatchNorm2d(16), nn.ReLU(), nn.Flatten())
+    x, y = torch.randn(1, 16, 6, 6), torch.tensor([1])
+    trainer = Trainer(model)
+    with pytest.raises(IndexError):
+        trainer.step(x, torch.tensor([999]))
+    trainer.step(x, y)
+    torch.save(model, file := io.BytesIO())
+    assert b"hotpaths" not in file.getvalue()
+    before = copy.deepcopy(model.state_dict())
+    cross_entropy(model.eval()(x), y).backward()
+    assert all(parameter.grad is not None for parameter in model.parameters())
+    torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
+
+
+def assert_convolves(layer, x, kind):
+    method = methods.choose(layer, x, layer.weight)
+    assert isinstance(method, kind)
+    exact, wide = copy.deepcopy(layer).double(), x.double().clone().requires_grad_()
+    y = exact(wide)
+    dy = torch.randn(y.shape, dtype=x.dtype)
+    expected = y, *torch.autograd.grad(y, (wide, exact.weight), dy.double())
+    with torch.no_grad():
+        weight = layer.weight
+        got = method.forward(x, weight, layer.bias), method.input_gradient(dy, weight)
+        got += (method.weight_gradient(x, dy).view_as(weight),)
+    for ours, theirs in zip(got, expected, strict=True):
+        assert (ours - theirs).abs().max() <= 100 * torch.finfo(x.dtype).eps * theirs.abs().max()
+
+
+dtypes = st.sampled_from([torch.float32, torch.float64])
+channels = st.sampled_from([32, 48, 80])
+
+
+@settings(max_examples=25)
+@given(dtypes, st.integers(3, 7), channels, channels, st.integers(8, 21), st.integers(8, 21), st.booleans())
+def test_winograd(dtype, batch, inputs, filters, height, width, bias):
+    layer = nn.Conv2d(inputs, filters, 3, padding=1, bias=bias, dtype=dtype)
+    assert_convolves(layer, torch.randn(batch, inputs, height, width, dtype=dtype), winograd.Winograd)
+
+
+def pairs(least, most):
+    return st.tuples(st.integers(least, most), st.integers(least, most))
+
+
+@settings(max_examples=40)
+@given(dtypes, st.integers(1, 9), st.integers(128, 150), pairs(1, 3), pairs(1, 3), pairs(0, 2), pairs(1, 2))
+def test_unfolding(dtype, batch, filters, window, stride, padding, dilation):
+    layer = nn.Conv2d(16, filters, window, stride, padding, dilation, dtype=dtype)
+    assert_convolves(layer, torch.randn(batch, 16, 7, 10, dtype=dtype), unfolded.Unfolded | unfolded.Grouped)
+
+
+def test_batch_norm_far_from_zero():
+    """A variance taken as the mean square less the squared mean would be lost in float32."""
+    model = nn.Sequential(nn.BatchNorm2d(4), nn.ReLU(), nn.Conv2d(4, 3, 8), nn.Flatten())
+    exact, x, y = copy.deepcopy(model).double(), 1000 + torch.randn(6, 4, 8, 8), torch.randint(3, (6,))
+    assert Trainer(model).step(x, y) == pytest.approx(cross_entropy(exact(x.double()), y).item(), rel=1e-3)
+    torch.testing.assert_close(model[0].running_var, exact[0].running_var.float(), rtol=1e-4, atol=0)
