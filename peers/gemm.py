@@ -20,11 +20,12 @@ def random(*shape, dtype=np.float32):
     return NUMBERS[start : start + np.prod(shape)].astype(dtype).reshape(shape)
 
 
-def race(*calls, rounds=5, turn=0.004):
+def race(*calls, rounds=5, turn=0.004, rest=0):
     """Each call's median microseconds. A turn starts with an untimed call, which wakes its threads."""
     times = [[] for _ in calls]
     for _ in range(rounds):
         for call, own in zip(calls, times, strict=True):
+            time.sleep(rest)
             call()
             number, start = 0, time.perf_counter()
             while (elapsed := time.perf_counter() - start) < turn:
@@ -60,7 +61,9 @@ def square_stacks():
         for dtype in TYPES:
             for count in COUNTS:
                 a, b = (random(count, side, side, dtype=dtype) for _ in range(2))
-                numpy, on_arrays, theirs, on_tensors = four_ways(a, b, rounds=3)
+                numpy, on_arrays, theirs, on_tensors = four_ways(
+                    a, b, rounds=5, rest=0.015
+                )  # threads stop spinning
                 ratios.append((min(numpy, theirs) / on_arrays, min(numpy, theirs) / on_tensors))
         row(side, *(f"{x:.1f} / {y:.1f}" for x, y in ratios[-len(TYPES) * len(COUNTS) :]))
     for name, own in zip(("arrays", "tensors"), zip(*ratios, strict=True), strict=True):
@@ -116,7 +119,7 @@ def against(library, ours, rounds=15):
 
 def overhead():
     table("Call", "numpy: µs added", "torch: µs added")
-    for shape in ((4, 4), (10, 4, 4), (64, 2, 2), (256, 2, 2)):
+    for shape in ((4, 4), (48, 48), (100, 100), (10, 4, 4), (256, 2, 2)):
         a, b, out = (random(*shape) for _ in range(3))
         plain, into = zip(
             added(np, a, b, out), added(torch, *map(torch.from_numpy, (a, b, out))), strict=True

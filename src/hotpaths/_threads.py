@@ -1,18 +1,16 @@
 """Split a loop over threads.
 
 Plain Python threads around kernels that release the GIL: unlike numba's own pools, they are safe to use
-from several threads at once and leave nothing behind that a fork could break.
+from several threads at once, and after a fork.
 """
 
-import _thread
 import contextlib
 import ctypes
 import functools
 import operator
 import os
-import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -56,34 +54,31 @@ def split(work: Callable[[slice], object], count: int, threads: int, grain: int)
 def together(work: Callable[[], object], threads: int) -> None:
     """Call `work` on up to `threads` threads. It must take pieces of a shared job until none is left.
 
-    This is for jobs too short for `split`: it never waits for a thread to start. One that comes after the
-    job is done finds its lock taken, and leaves.
+    This is for jobs too short for `split`: its threads sleep between jobs; a late one is not waited for.
     """
-
-    def assist(lock: Any) -> None:
-        if lock.acquire(blocking=False):
-            try:
-                work()
-            finally:
-                lock.release()
-
-    locks = [threading.RLock() for _ in range(threads - 1)]
+    helpers: list[Future[object]] = []
     try:
         with contextlib.suppress(RuntimeError):  # no more threads, as at exit: this one does it all
-            for lock in locks:
-                _thread.start_new_thread(assist, (lock,))
+            helpers.extend(_pool(os.getpid()).submit(work) for _ in range(threads - 1))
         work()
     finally:
-        _acquire_all(locks)
+        _dismiss(helpers)
 
 
-def _acquire_all(locks: list[Any]) -> None:
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(os.cpu_count(), "hotpaths")
+
+
+def _dismiss(helpers: list[Future[object]]) -> None:
     """Hold back Ctrl-C until the other threads are out of arrays that the caller may then free."""
     try:
-        for lock in locks:
-            lock.acquire()
-    except BaseException:
-        _acquire_all(locks)
+        for helper in helpers:
+            if not helper.cancel():
+                helper.exception()
+    except KeyboardInterrupt:
+        _dismiss(helpers)
         raise
 
 

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -28,9 +30,39 @@ def test_gemm(upload, dtype, shapes, alpha, beta):
     np.testing.assert_allclose(out.tolist(), product + beta, rtol=0, atol=500 * np.finfo(dtype).eps)
 
 
-def test_the_resnet_overfits_a_small_batch():
+def test_gemm_on_views_and_into_an_input(upload):
+    a = np.random.default_rng(0).standard_normal((40, 40))
+    x = upload(a)
+    np.testing.assert_allclose(
+        gemm(x.T, x[:, ::2], upload(a).T[:, :20]).tolist(), a.T @ a[:, ::2], atol=1e-12
+    )
+    np.testing.assert_allclose(gemm(x.T, x, upload(a).T, 2, 3).tolist(), 2 * a.T @ a + 3 * a.T, atol=1e-12)
+    np.testing.assert_allclose(gemm(x, x, x, beta=1).tolist(), a @ a + a, atol=1e-12)
+
+
+@pytest.mark.parametrize("graphs", [None, False])
+def test_training_follows_plain_pytorch_across_a_checkpoint(graphs, tmp_path):
     torch.manual_seed(0)
-    trainer = Trainer(resnet18(), device="cuda")
+    model = resnet18().double().cuda()
+    plain = copy.deepcopy(model)
+    trainer, adam = Trainer(model, graphs=graphs), torch.optim.Adam(plain.parameters(), 1e-3, eps=1e-7)
+    for step in range(12):
+        x, y = torch.randn(2, 3, 32, 32).double().cuda(), torch.randint(100, (2,)).cuda()
+        adam.zero_grad()
+        loss = torch.nn.functional.cross_entropy(plain(x), y)
+        loss.backward()
+        adam.step()
+        assert trainer.step(x, y) == pytest.approx(loss.item(), rel=1e-6)
+        if step == 5:
+            trainer.save(tmp_path / "run.pt")
+            trainer.load(tmp_path / "run.pt")
+    torch.testing.assert_close(model.state_dict(), plain.state_dict(), rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("precision", ["full", "tf32", "bfloat16"])
+def test_the_resnet_overfits_a_small_batch(precision):
+    torch.manual_seed(0)
+    trainer = Trainer(resnet18(), device="cuda", precision=precision)
     x, y = torch.randn(4, 3, 32, 32), torch.arange(4)
     losses = [trainer.step(x, y) for _ in range(12)]
     assert losses[0] > 3

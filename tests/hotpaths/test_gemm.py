@@ -1,14 +1,17 @@
+import multiprocessing
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
-from hotpaths.gemm import gemm
+from hotpaths.gemm import codegen, gemm, stacks
 
 BACKENDS = ["numpy", "torch"]
 side = st.integers(0, 9)
@@ -48,6 +51,88 @@ def test_equals_float64_reference(backend, stacks, sides, dtype, order, alpha, b
     np.testing.assert_allclose(got, expected, rtol=0, atol=200 * np.finfo(dtype).eps)
 
 
+def laid_out(array, layout):
+    """A view with the same values."""
+    if layout == "strided":
+        wide = np.zeros([2 * size for size in array.shape], array.dtype)
+        view = wide[(slice(1, None, 2),) * array.ndim]
+        view[...] = array
+        return view
+    if layout == "reversed":
+        return np.flip(np.flip(array).copy())
+    return array.mT.copy().mT if layout == "transposed" else array.copy(layout)
+
+
+layouts = st.sampled_from(["C", "transposed", "F", "strided", "reversed"])
+
+
+@pytest.mark.parametrize("registers", [(16, 32), (32, 16), (64, 32)], ids=["NEON", "AVX2", "AVX-512"])
+@settings(max_examples=50)
+@given(
+    backend=st.sampled_from(BACKENDS),
+    stack=st.sampled_from([((1030,), (1030,)), ((1030,), ()), ((35, 1), (30,)), ((1,), (2, 3, 180))]),
+    sides=st.tuples(*[st.integers(1, 19)] * 3),
+    dtype=st.sampled_from([np.float32, np.float64]),
+    orders=st.tuples(layouts, layouts, layouts),
+    alpha=st.sampled_from([1, -2.5]),
+    beta=st.sampled_from([None, 0, 0.5]),
+)
+def test_compiled_kernels(registers, backend, stack, sides, dtype, orders, alpha, beta):
+    """LLVM runs any processor's tiles on this one."""
+    rng = np.random.default_rng(0)
+    m, k, n = sides
+    shapes = (*stack[0], m, k), (*stack[1], k, n), (*np.broadcast_shapes(*stack), m, n)
+    a, b, c = (rng.standard_normal(shape).astype(dtype) for shape in shapes)
+    expected = alpha * np.einsum("...ik,...kj->...ij", a, b, dtype=float) + (beta or 0) * c
+    views = list(map(laid_out, (a, b, c if beta else c * np.nan), orders))
+    if backend == "torch":
+        views = [torch.from_numpy(view.copy() if min(view.strides) < 0 else view) for view in views]
+    kernels = []
+
+    def compile_now(layout):
+        kernels.append(codegen.Kernel(codegen.Layout(*layout), codegen.Registers(*registers)))
+        return kernels[-1]
+
+    with mock.patch.multiple(stacks, is_due=lambda *_: True, kernel_for=compile_now):
+        result = gemm(*views[: 2 if beta is None else 3], alpha=alpha, beta=beta or 0)
+
+    assert kernels
+    np.testing.assert_allclose(result, expected, rtol=0, atol=300 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("shape", [(5, 3, 3), (3000, 3, 3), (3, 90, 90), (1100, 1100)])
+@pytest.mark.parametrize("beta", [0, 2])
+def test_out_may_overlap_an_input_in_part(backend, shape, beta):
+    original = np.random.default_rng(0).standard_normal((shape[0] + 1, *shape[1:]))
+    for _ in range(2):  # the second call compiles
+        whole = to(backend, original)
+        gemm(whole[:-1], whole[:-1], whole[1:], beta=beta)
+        np.testing.assert_allclose(whole[1:], original[:-1] @ original[:-1] + beta * original[1:], atol=1e-10)
+
+
+def square(a):
+    return gemm(a, a)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_from_several_threads_and_after_a_fork():
+    inputs = np.random.default_rng(0).random((6, 20_000, 6, 6))
+    with ThreadPoolExecutor(3) as threads:
+        np.testing.assert_allclose(list(threads.map(square, inputs)), inputs @ inputs)
+    with multiprocessing.get_context("fork").Pool(1) as child:
+        np.testing.assert_allclose(child.apply_async(square, [inputs[0]]).get(60), inputs[0] @ inputs[0])
+
+
+def test_autograd_notices_a_kernels_write():
+    a, weight = torch.rand(3000, 2, 2), torch.ones(1, requires_grad=True)
+    out = gemm(a, a, gemm(a, a, torch.empty_like(a)))
+    loss = (weight * out).sum()
+    gemm(a, a, out)
+    with pytest.raises(RuntimeError, match="inplace operation"):
+        loss.backward()
+
+
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_zero_beta_ignores_nan_and_out_may_be_an_input(backend):
     a = np.arange(9.0).reshape(3, 3)
@@ -60,6 +145,15 @@ def test_zero_beta_ignores_nan_and_out_may_be_an_input(backend):
 def test_gradients_flow():
     a, b = (torch.randn(2, 3, 3, dtype=torch.float64, requires_grad=True) for _ in range(2))
     assert torch.autograd.gradcheck(lambda a, b: gemm(a, b, alpha=2), (a, b))
+    many, alpha = torch.rand(3000, 2, 2, requires_grad=True), torch.ones((), requires_grad=True)
+    for options in ({}, {}, {"out": torch.empty(3000, 2, 2)}, {"alpha": alpha}):
+        got, expected = (
+            torch.autograd.grad(p.sum(), many) for p in (gemm(many, many, **options), many @ many)
+        )
+        torch.testing.assert_close(got, expected)
+    torch.testing.assert_close(
+        torch.autograd.grad(gemm(a, b, alpha=alpha).sum(), alpha)[0], (a @ b).sum().float()
+    )
 
 
 @pytest.mark.parametrize(
@@ -80,6 +174,7 @@ def test_bad_arguments(arguments, error, message):
         gemm(*arguments)
 
 
-def test_import_is_light():
-    code = "import sys, hotpaths.gemm; print({'torch', 'cupy', 'tachograph'} & set(sys.modules))"
+def test_a_one_off_call_loads_no_compiler():
+    code = "import sys, numpy, hotpaths.gemm; hotpaths.gemm.gemm(*numpy.ones((2, 5000, 4, 4)))\n"
+    code += "print({'torch', 'cupy', 'tachograph', 'llvmlite'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -27,7 +27,6 @@ I64 = ir.IntType(64)
 BYTES = ir.IntType(8).as_pointer()
 PIECES_A_THREAD = 16
 CACHE_LINE = 64
-PREFETCH_BYTES = 2048
 
 
 class Layout(NamedTuple):
@@ -101,9 +100,8 @@ def generate(layout: Layout, registers: Registers) -> Any:
         length = builder.select(builder.icmp_signed("<", left, wanted), left, wanted)
 
         def one(_: Any, *matrices: Any) -> list[Any]:
-            steps = [array[-1] for array in strides]
-            product.emit(matrices, steps)
-            return [builder.gep(matrix, [step]) for matrix, step in zip(matrices, steps, strict=True)]
+            product.emit(matrices)
+            return [builder.gep(matrix, own[-1:]) for matrix, own in zip(matrices, strides, strict=True)]
 
         _repeat(builder, length, one, firsts)
         return [builder.add(start, length), stop]
@@ -185,68 +183,54 @@ class _Product:
         buffer.align = CACHE_LINE
         self.buffer = builder.bitcast(buffer, BYTES)
 
-    def emit(self, pointers: Sequence[Any], steps: Sequence[Any]) -> None:
-        """`steps` lead from each of the three matrices to the next in its stack."""
+    def emit(self, pointers: Sequence[Any]) -> None:
         size, unit, _, m, k, n, a_strides, b_strides, out_strides, _ = self.layout
         strides = a_strides, b_strides, out_strides or (n * size // unit, size // unit)
         a, b, out = (_Matrix(p, s[0] * unit, s[1] * unit) for p, s in zip(pointers, strides, strict=True))
-        for matrix, step, rows, columns in zip((a, b, out), steps, (m, k, m), (k, n, n), strict=True):
-            self.prefetch(matrix, step, rows, columns)
         if m > 1 and (n == 1 or out.down == size != out.across):  # vectors do better down the columns
             a, b, out, m, n = b.transposed, a.transposed, out.transposed, n, m
         if n > 1 and b.across != size:
             b = self.pack(b, k, n)
-        for column, width in _parts(n, self.lanes * self.registers.number // 8):
-            a_row = -(-width // self.lanes)  # registers; a row of b and two spares take the rest
-            for row, height in _parts(m, min(16, (self.registers.number - 2) // a_row - 1), even=True):
-                sums = self.tile(self.at(a, row, 0), self.at(b, 0, column), height, width)
-                for i, total in enumerate(sums):
-                    self.finish(total, self.at(out, row + i, column))
+        for strips in _panels(n, self.lanes, self.registers.number):
+            # A row of b and one element of a take the other registers.
+            for row, height in _parts(m, min(16, (self.registers.number - 1) // len(strips) - 1), even=True):
+                for i, sums in enumerate(self.tile(self.at(a, row, 0), b, height, strips)):
+                    self.finish(sums, [self.at(out, row + i, column) for column, _ in strips])
 
-    def prefetch(self, matrix: _Matrix, step: Any, rows: int, columns: int) -> None:
-        """Ask for a later matrix. A tile reads down a's columns, which the processor does not foresee."""
-        span = (rows - 1) * matrix.down + (columns - 1) * matrix.across + self.layout.itemsize
-        if (
-            min(matrix.down, matrix.across) < 0
-            or not 2 * CACHE_LINE <= span <= 4 * rows * columns * self.layout.itemsize
-        ):
-            return
-        builder = self.builder
-        hint = builder.module.declare_intrinsic(
-            "llvm.prefetch", [BYTES], ir.FunctionType(ir.VoidType(), [BYTES, I32, I32, I32])
-        )
-        later = builder.gep(matrix.pointer, [builder.mul(step, I64(-(-PREFETCH_BYTES // span)))])
-        for offset in range(0, span, CACHE_LINE):
-            builder.call(hint, [builder.gep(later, [I64(offset)]), I32(0), I32(3), I32(1)])
-
-    def tile(self, a: _Matrix, b: _Matrix, height: int, width: int) -> list[Any]:
-        """The first `height` rows and `width` columns of a @ b."""
+    def tile(self, a: _Matrix, b: _Matrix, height: int, strips: list[tuple[int, int]]) -> list[list[Any]]:
+        """The first `height` rows of a @ b, each as a vector for each strip of columns."""
         builder = self.builder
 
         def add_term(p: Any, *sums: Any) -> list[Any]:
-            row = self.load(self.at(b, p, 0), width)
-            column = self.at(a, 0, p)
-            weights = (
-                builder.load(self.typed(self.at(column, i, 0), self.item), align=1) for i in range(height)
-            )
-            return [
-                multiply_add(builder, splat(builder, weight, width), row, total)
-                for weight, total in zip(weights, sums, strict=True)
-            ]
+            row = [self.load(self.at(b, p, column), width) for column, width in strips]
+            totals, results = iter(sums), []
+            for i in range(height):
+                weight = builder.load(self.typed(self.at(self.at(a, 0, p), i, 0), self.item), align=1)
+                for part in row:
+                    results.append(
+                        multiply_add(builder, splat(builder, weight, part.type.count), part, next(totals))
+                    )
+            return results
 
-        sums = [ir.VectorType(self.item, width)(None)] * height
+        sums = [ir.VectorType(self.item, width)(None) for _, width in strips] * height
         if self.layout.k > 4:
-            return _repeat(builder, I64(self.layout.k), add_term, sums)
-        for p in range(self.layout.k):
-            sums = add_term(p, *sums)
-        return sums
+            sums = _repeat(builder, I64(self.layout.k), add_term, sums)
+        else:
+            for p in range(self.layout.k):
+                sums = add_term(p, *sums)
+        return [sums[i : i + len(strips)] for i in range(0, len(sums), len(strips))]
 
-    def finish(self, total: Any, out: _Matrix) -> None:
-        builder, width = self.builder, total.type.count
-        total = builder.fmul(total, splat(builder, self.alpha, width))
-        if self.layout.accumulates:
-            total = multiply_add(builder, splat(builder, self.beta, width), self.load(out, width), total)
-        self.store(total, out)
+    def finish(self, sums: list[Any], places: list[_Matrix]) -> None:
+        """Strips may overlap, so all are read before any is written."""
+        builder, totals = self.builder, []
+        for total, out in zip(sums, places, strict=True):
+            width = total.type.count
+            total = builder.fmul(total, splat(builder, self.alpha, width))
+            if self.layout.accumulates:
+                total = multiply_add(builder, splat(builder, self.beta, width), self.load(out, width), total)
+            totals.append(total)
+        for total, out in zip(totals, places, strict=True):
+            self.store(total, out)
 
     def pack(self, b: _Matrix, k: int, n: int) -> _Matrix:
         """A copy of b in C order."""
@@ -322,3 +306,14 @@ def _parts(total: int, most: int, even: bool = False) -> list[tuple[int, int]]:
     if even:
         most = -(-total // -(-total // most))
     return [(start, min(most, total - start)) for start in range(0, total, most)]
+
+
+def _panels(n: int, lanes: int, registers: int) -> list[list[tuple[int, int]]]:
+    """The start and width of each strip of n columns, grouped into tiles.
+
+    LLVM makes slow code of a vector that ends inside its second register. So the last strip is a whole
+    register too, and overlaps the one before, which is in the same tile.
+    """
+    strips = [(min(start, max(0, n - lanes)), min(n, lanes)) for start in range(0, n, lanes)]
+    tiles = -(-len(strips) // (3 if registers < 32 else 4))
+    return [strips[len(strips) * i // tiles : len(strips) * (i + 1) // tiles] for i in range(tiles)]

@@ -13,7 +13,7 @@ from hotpaths.gemm.stacks import Shape
 
 TYPES = {np.ndarray}
 FEWEST_MATRICES = 64  # numpy is through fewer before a kernel has started
-MICROSECONDS_A_THREAD = 120
+MICROSECONDS_A_THREAD = 35
 BLOCK = 2**20  # elements of a product that are held at once on their way into `out`
 
 _COMPILED = {np.dtype(np.float32), np.dtype(np.float64)}
@@ -21,7 +21,12 @@ _COMPILED = {np.dtype(np.float32), np.dtype(np.float64)}
 
 def multiply(a: Any, b: Any, out: Any, alpha: Any, beta: Any, shapes: tuple[Shape, Shape, Shape]) -> Any:
     """The result of `gemm`, or None if the arguments call for a conversion."""
-    dtype = a.dtype
+    dtype, shape = a.dtype, shapes[2]
+    if type(alpha) is int and alpha == 1 and beta == 0 and stacks.is_slight(shape, FEWEST_MATRICES):
+        if out is None:
+            return a @ b
+        if dtype is b.dtype is out.dtype:
+            return np.matmul(a, b, out)  # it sees to an overlap itself
     if b.dtype != dtype or not (_fits(alpha, dtype) and _fits(beta, dtype)):
         return None
     if out is not None:
@@ -31,7 +36,7 @@ def multiply(a: Any, b: Any, out: Any, alpha: Any, beta: Any, shapes: tuple[Shap
             a = a.copy("K")
         if np.may_share_memory(b, out):
             b = b.copy("K")
-    if len(shapes[2]) > 2 and (result := _by_kernel(a, b, out, alpha, beta, shapes)) is not None:
+    if len(shape) > 2 and (result := _by_kernel(a, b, out, alpha, beta, shapes)) is not None:
         return result
     if out is None:
         out = a @ b

@@ -25,6 +25,8 @@ _is_compiling, _has_storage = torch.compiler.is_compiling, torch._C._has_storage
 
 def multiply(a: Any, b: Any, out: Any, alpha: Any, beta: Any, shapes: tuple[Shape, Shape, Shape]) -> Any:
     """The result of `gemm`, or None if the arguments call for a conversion or for torch's bookkeeping."""
+    if out is None and type(alpha) is int and alpha == 1 and stacks.is_slight(shapes[2], 4 * FEWEST_MATRICES):
+        return torch.matmul(a, b)
     if not (isinstance(alpha, _REAL) and isinstance(beta, _REAL)) or _is_compiling():
         return None
     if out is not None:
@@ -79,6 +81,8 @@ def _extent(tensor: Any) -> tuple[int, int]:
 def _by_blas(a: Any, b: Any, out: Any, alpha: float, beta: float, shape: Shape) -> Any:
     """Write straight into `out`. None if its stack cannot be seen as one axis."""
     if len(shape) == 2:
+        if alpha == 1 and beta == 0:  # a microsecond less
+            return torch.mm(a, b, out=out)
         return out.addmm_(a, b, beta=beta, alpha=alpha)
     *stack, m, n = shape
     count, k = math.prod(stack), a.shape[-1]

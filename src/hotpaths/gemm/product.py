@@ -37,16 +37,15 @@ def gemm(a: Array, b: Array, out: Array | None = None, alpha: complex = 1, beta:
 def _by_operators(a: Any, b: Any, out: Any, alpha: complex, beta: complex) -> Any:
     """The definition, which leaves conversions, gradients and subclasses to the arrays' own library."""
     product = a @ b
-    if alpha != 1:
+    if not isinstance(alpha, int | float) or alpha != 1:  # a tensor may need its gradient
         product = product * alpha
     if out is None:
         return product
     if beta != 0:
         product = product + beta * out
     library = _library(out, "out")
-    if not library.can_cast(
-        product.dtype, out.dtype, *(() if library.__name__ == "torch" else ("same_kind",))
-    ):
+    casting = () if library.__name__ == "torch" else ("same_kind",)
+    if not library.can_cast(product.dtype, out.dtype, *casting):
         raise TypeError(f"out has type {out.dtype}, which cannot hold a result of type {product.dtype}")
     out[...] = product
     return out

@@ -8,6 +8,7 @@ from typing import Any
 Shape = tuple[int, ...]
 
 LONGEST_SIDE = 32
+SLIGHT_ELEMENTS = 4096
 MOST_KERNELS = 256
 MOST_WAITING = 4096
 
@@ -19,6 +20,12 @@ REPAYING_MATRICES, REPAYING_PRODUCTS = 2e6, 1e9
 
 _kernels: dict[tuple[Any, ...], Any] = {}
 _waiting: dict[tuple[Any, ...], int] = {}
+
+
+def is_slight(shape: Shape, matrices: int) -> bool:
+    """Whether a product is over so soon that looking for a better way would cost more than it saves."""
+    size = math.prod(shape)
+    return size <= SLIGHT_ELEMENTS and size < matrices * shape[-1] * shape[-2]
 
 
 def is_due(layout: tuple[Any, ...], count: int) -> bool:

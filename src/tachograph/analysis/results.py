@@ -79,6 +79,11 @@ class Track:
                 repeated[run, columns] = first.get(run, run) == first.get(before, before)
         return repeated
 
+    def unchanged(self) -> list[int]:
+        """The runs whose every value is the same measurement as the one before."""
+        repeated = self.repeated()
+        return np.flatnonzero(repeated.any(axis=1) & (repeated | np.isnan(self.values)).all(axis=1)).tolist()
+
     @functools.cached_property
     def by_benchmark(self) -> dict[str, dict[tuple[str, ...], int]]:
         grouped: dict[str, dict[tuple[str, ...], int]] = {}

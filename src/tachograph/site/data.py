@@ -42,6 +42,7 @@ class SiteData:
             "environmentChanges": {
                 run: text for run in range(len(track.runs)) if (text := track.changes(run))
             },
+            "unchanged": track.unchanged(),
             "params": newest.params,
             "context": newest.context(),
             "changes": [dataclasses.asdict(change) for change in changes(self.history, track, steps)],
@@ -61,7 +62,8 @@ class SiteData:
                 cases = [
                     {"params": p, "work": work.get(p), **_series(track, steps, c)} for p, c in own.items()
                 ]
-                found[track.name] = {"cases": cases, "laws": self._laws(track, steps, name)}
+                laws = self._laws(track, steps, name)
+                found[track.name] = {"cases": cases, "laws": laws, "shared": track.shared.get(name, {})}
         return {"code": benchmark.get("code"), "tracks": found}
 
     def _laws(self, track: Track, steps: Steps, name: str) -> list[dict[str, Any]]:

@@ -216,10 +216,14 @@ async function benchmarkPage(track, name) {
       ),
       choices.length > 0 && el("div", { class: "bar" }, choices.map(parameterChips)),
       cases.length
-        ? chart(`History of ${name}`, historyChart(track, cases, marked, measure, calm))
+        ? chart(`History of ${name}`, historyChart(track, cases, marked, measure, calm, data.shared))
         : muted("Skipped at every commit."),
       cases.length > 0 &&
-        muted("Bars are asv's 99% intervals. A break in a line is a commit without a result."),
+        muted(
+          "Bars are asv's 99% intervals. A break in a line is a commit without a result.",
+          Object.keys(data.shared).length > 0 &&
+            " A hollow point is unchanged: it has the code, and so the result, of an earlier commit.",
+        ),
     ),
     el(
       "div",

@@ -77,8 +77,11 @@ const aboutCommit = (commit) =>
   (commit.subject && `<br>${plain(commit.subject.slice(0, 70))}`);
 
 // `measure` turns a case's value into the number to plot, and has the `symbol` of its unit.
-function historyChart(track, cases, changes, measure, calm) {
+// `shared` leads from a run to the first that has the same measurement.
+function historyChart(track, cases, changes, measure, calm, shared) {
   const commits = commitsOf(track);
+  const about = (run) =>
+    aboutCommit(commits[run]) + (run in shared ? `<br>unchanged since ${plain(short(commits[shared[run]]))}` : "");
   const x = commits.map((_, i) => i);
   const [traces, all] = [[], []];
   cases.forEach((series, i) => {
@@ -94,7 +97,7 @@ function historyChart(track, cases, changes, measure, calm) {
     );
     const reach = (pick) =>
       y.map((value, run) =>
-        low[run] == null || high[run] == null ? 0 : Math.abs(pick(low[run], high[run]) - value),
+        low[run] == null || high[run] == null || run in shared ? 0 : Math.abs(pick(low[run], high[run]) - value),
       );
     const dense = runsWith(values).length > 40;
     all.push(...y);
@@ -106,7 +109,11 @@ function historyChart(track, cases, changes, measure, calm) {
       showlegend: cases.length > 1,
       mode: "lines+markers",
       line: { color: colour(i) + (dense ? "55" : ""), width: dense ? 1 : 1.5 },
-      marker: { color: colour(i), size: dense ? 4 : 6 },
+      marker: {
+        color: colour(i),
+        size: dense ? 4 : 6,
+        symbol: x.map((run) => (run in shared ? "circle-open" : "circle")),
+      },
       error_y: {
         array: reach(Math.max),
         arrayminus: reach(Math.min),
@@ -117,7 +124,7 @@ function historyChart(track, cases, changes, measure, calm) {
       text: y.map(
         (value, run) =>
           value != null &&
-          `<b>${digits(value)} ${plain(measure.symbol)}</b> ${name}<br>${aboutCommit(commits[run])}`,
+          `<b>${digits(value)} ${plain(measure.symbol)}</b> ${name}<br>${about(run)}`,
       ),
       hoverinfo: "text",
     });

@@ -17,7 +17,7 @@ function commitPicker(title, key, commits, chosen) {
   );
 }
 
-function compareCase(benchmark, series, base, head, steps) {
+function compareCase(benchmark, series, base, head, steps, shared) {
   const [before, after] = [base, head].map((run) => series.values[run]);
   const cell = (run) => {
     if (series.failed.includes(run)) return el("span", { class: "worse" }, "failed");
@@ -43,7 +43,7 @@ function compareCase(benchmark, series, base, head, steps) {
         ? el(
             stepped ? "strong" : "span",
             { class: stepped ? way : "muted" },
-            changeText(ratio),
+            (shared[base] ?? base) === (shared[head] ?? head) ? "unchanged" : changeText(ratio),
             stepped && " step",
           )
         : "",
@@ -74,7 +74,7 @@ async function comparePage(track) {
   const rows = loaded.index.benchmarks
     .flatMap((benchmark, i) =>
       (files[i].tracks[track.name]?.cases ?? []).map((series) =>
-        compareCase(benchmark, series, base, head, steps),
+        compareCase(benchmark, series, base, head, steps, files[i].tracks[track.name].shared),
       ),
     )
     .filter((row) => !row.empty)

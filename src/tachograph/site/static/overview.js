@@ -135,7 +135,8 @@ function overview(track) {
   });
 
   const suite = changes.filter((change) => !change.name);
-  const span = `${plural(benchmarks.length, "benchmark")} over ${plural(commits.length, "commit")}, ${day(commits[0])} to ${day(commits.at(-1))}, on ${track.name}`;
+  const unchanged = track.unchanged.length ? ` (${track.unchanged.length} unchanged)` : "";
+  const span = `${plural(benchmarks.length, "benchmark")} over ${plural(commits.length, "commit")}${unchanged}, ${day(commits[0])} to ${day(commits.at(-1))}, on ${track.name}`;
   return [
     el(
       "div",
