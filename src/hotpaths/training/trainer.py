@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from hotpaths.training.cpu.routing import Router
 
 Precision = Literal["full", "tf32", "bfloat16"]
-FEWEST_LINEAR_WEIGHTS = 1 << 18  # with fewer, the Python around the fused update costs more than it saves
+FEWEST_LINEAR_WEIGHTS = 1 << 19  # with fewer, the Python around the fused update costs more than it saves
 
 
 class Epoch(NamedTuple):

@@ -5,7 +5,7 @@ import io
 
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from torch import nn
 from torch.nn.functional import cross_entropy
@@ -45,13 +45,15 @@ def test_resnet(batch):
     assert_follows(resnet18(), normal(batch, 3, 32, 32))
 
 
-def test_mlp():
-    assert_follows(nn.Sequential(nn.Linear(784, 512), nn.ReLU(), nn.Linear(512, 3)), normal(7, 784))
+@pytest.mark.parametrize("batch", [1, 7, 20, 40])
+def test_mlp(batch):
+    layers = nn.Linear(784, 1024), nn.ReLU(inplace=True), nn.Linear(1024, 515), nn.ReLU(), nn.Linear(515, 3)
+    assert_follows(nn.Sequential(*layers), normal(batch, 784))
 
 
 def test_transformer():
     layer = nn.TransformerEncoderLayer(64, 4, 128, dropout=0, batch_first=True)
-    model = nn.Sequential(nn.Embedding(50, 64), layer, nn.Flatten(), nn.Linear(16 * 64, 256))
+    model = nn.Sequential(nn.Embedding(50, 64), layer, nn.Flatten(), nn.Linear(16 * 64, 512))
     assert_follows(model, lambda: torch.randint(50, (4, 16)))
 
 
@@ -62,7 +64,7 @@ class Net(nn.Module):
         super().__init__()
         self.first, self.second = (nn.Conv2d(32, 32, 3, padding=1) for _ in range(2))
         self.block = nn.Sequential(nn.Conv2d(32, 32, 3, padding=1), nn.BatchNorm2d(32), nn.ReLU())
-        self.head, self.body = nn.Linear(512, 512), body
+        self.head, self.body = nn.Linear(512, 1024), body
 
     def forward(self, x):
         return self.head(self.body(self, x).flatten(1))
@@ -169,7 +171,9 @@ def pairs(least, most):
 @given(dtypes, st.integers(1, 9), st.integers(128, 150), pairs(1, 3), pairs(1, 3), pairs(0, 2), pairs(1, 2))
 def test_unfolding(dtype, batch, filters, window, stride, padding, dilation):
     layer = nn.Conv2d(16, filters, window, stride, padding, dilation, dtype=dtype)
-    assert_convolves(layer, torch.randn(batch, 16, 7, 10, dtype=dtype), unfolded.Unfolded | unfolded.Grouped)
+    x = torch.randn(batch, 16, 7, 10, dtype=dtype)
+    assume(methods.choose(layer, x, layer.weight))
+    assert_convolves(layer, x, unfolded.Unfolded | unfolded.Grouped)
 
 
 def test_batch_norm_far_from_zero():

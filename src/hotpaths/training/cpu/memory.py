@@ -26,6 +26,14 @@ def empty(like: Tensor, *shape: int) -> Tensor:
     return torch.from_numpy(np.ndarray(shape, f"f{like.itemsize}", memory, -memory.ctypes.data % LINE_BYTES))
 
 
+def keep_freed_pages() -> None:
+    """glibc returns free memory to the system once it exceeds twice the largest block that it has unmapped.
+
+    So until a large block has been freed, every step would fault its activations in again.
+    """
+    np.empty(8 * 2**20, np.uint8)
+
+
 class _Buffers(threading.local):
     def __init__(self) -> None:
         self.by_slot: dict[tuple[int, torch.dtype], Tensor] = {}

@@ -5,15 +5,16 @@ from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from hotpaths.training.cpu import unfolded, winograd
+from hotpaths.training.cpu.dense import Dense
 
 MOST_UNFOLDED_ELEMENTS = 1 << 19
 FEWEST_GROUPED_FILTERS = 128  # with fewer, unfolding costs too much beside the product
+MOST_GROUPED_PIXELS = 16  # on larger maps at stride 1, oneDNN is faster
 FEWEST_WINOGRAD_TILES = 48  # with fewer, transforming the filters costs more than it saves
 FEWEST_WINOGRAD_CHANNELS = 32
-MOST_DENSE_SAMPLES = 128
+MOST_DENSE_SAMPLES = 32
 
 
 class Method(Protocol):
@@ -22,19 +23,6 @@ class Method(Protocol):
     def forward(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor: ...
     def input_gradient(self, dy: Tensor, weight: Tensor) -> Tensor: ...
     def weight_gradient(self, x: Tensor, dy: Tensor) -> Tensor: ...
-
-
-class Dense:
-    """A linear layer on a matrix of samples. The products are torch's: the gain is in the fused update."""
-
-    forward = staticmethod(functional.linear)
-    input_gradient = staticmethod(torch.mm)
-
-    def factors(self, x: Tensor, dy: Tensor) -> tuple[Tensor, Tensor]:
-        return dy.T, x
-
-    def weight_gradient(self, x: Tensor, dy: Tensor) -> Tensor:
-        return dy.T @ x
 
 
 def choose(layer: Any, x: Tensor, weight: Tensor) -> Method | None:
@@ -76,8 +64,9 @@ def _for_convolution(
     if min(rows, columns, filters, depth) < 1 or depth % 16:
         return None
     group = MOST_UNFOLDED_ELEMENTS // (max(depth, filters) * rows * columns)
-    if batch <= group and batch * rows * columns <= 2 * filters:
+    strided = min(stride) > 1
+    if batch <= group and batch * rows * columns <= filters * (2 if strided else 1):
         return unfolded.Unfolded(shape, *geometry)
-    if group and filters >= FEWEST_GROUPED_FILTERS:
+    if group and filters >= FEWEST_GROUPED_FILTERS and (strided or rows * columns <= MOST_GROUPED_PIXELS):
         return unfolded.Grouped(min(group, batch), shape, *geometry)
     return None

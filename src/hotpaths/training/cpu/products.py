@@ -17,6 +17,7 @@ from hotpaths.training.cpu.lines import (
     fma,
     inline,
     lanes_of,
+    load,
     load_like,
     prefetch,
     sqrt,
@@ -27,6 +28,7 @@ from hotpaths.training.cpu.lines import (
 
 ROWS = 6  # 12 of AVX2's 16 registers, 24 of the 32 of AVX-512 or NEON
 DEPTH = 64  # rows of a transposed left matrix to walk at once: each is on a page of its own
+SHALLOW = 8  # up to this depth an update is all traffic, and goes faster a row at a time
 PANEL = 64  # columns of the right matrix to keep in cache
 
 
@@ -64,22 +66,14 @@ def product(left: Any, b: Any, c: Any, step: int, size: Any, add: bool) -> None:
     (a, down, across), (height, depth, width) = left, size
     wide, ahead = lanes_of(wide_zeros(a)), ROWS * down if across == 1 else 4 * lanes_of(a)
     for top in range(0, height, ROWS):
-        rows, part, out = (
-            min(ROWS, height - top),
-            (advance(a, top * down), down, across),
-            advance(c, top * step),
-        )
+        rows, out = min(ROWS, height - top), advance(c, top * step)
+        part = advance(a, top * down), down, across
         for j in range(0, width - width % wide, wide):
             tile = _tile(wide_zeros(a), part, rows, advance(b, j), step, depth, ahead)
             _put(advance(out, j), step, rows, tile, add)
         for j in range(width - width % wide, width, lanes_of(a)):
-            _put(
-                advance(out, j),
-                step,
-                rows,
-                _tile(zeros(a), part, rows, advance(b, j), step, depth, ahead),
-                add,
-            )
+            narrow = _tile(zeros(a), part, rows, advance(b, j), step, depth, ahead)
+            _put(advance(out, j), step, rows, narrow, add)
 
 
 @kernel("RRRqqqqqq")
@@ -94,29 +88,38 @@ def _multiply(begin: int, end: int, job: Any) -> None:
 
 
 @inline
-def _adam(state: Any, at: int, step: int, rows: int, tile: Any, rates: Any) -> None:
+def _adam_line(state: Any, i: int, gradient: Any, rates: Any) -> None:
     (weights, means, squares), (rate, unbias, eps) = state, rates
+    mean = load_like(gradient, means, i)
+    mean = fma(gradient - mean, 1 - BETA1, mean)
+    square = fma(gradient * (1 - BETA2), gradient, load_like(gradient, squares, i) * BETA2)
+    store(means, i, mean)
+    store(squares, i, square)
+    store(weights, i, fma(mean / (sqrt(square) * unbias + eps), -rate, load_like(gradient, weights, i)))
+
+
+@inline
+def _adam(state: Any, at: int, step: int, rows: int, tile: Any, rates: Any) -> None:
     for row in range(ROWS):
         if row < rows:
-            i, gradient = at + row * step, tile[row]
-            for coming in range(0, lanes_of(gradient), lanes_of(weights)):
-                prefetch(weights, i + coming + PANEL)
-                prefetch(means, i + coming + PANEL)
-                prefetch(squares, i + coming + PANEL)
-            mean = load_like(gradient, means, i)
-            mean = fma(gradient - mean, 1 - BETA1, mean)
-            square = fma(gradient * (1 - BETA2), gradient, load_like(gradient, squares, i) * BETA2)
-            store(means, i, mean)
-            store(squares, i, square)
-            store(
-                weights, i, fma(mean / (sqrt(square) * unbias + eps), -rate, load_like(gradient, weights, i))
-            )
+            for coming in range(PANEL, PANEL + lanes_of(tile[0]), lanes_of(state[0])):
+                for array in state:
+                    prefetch(array, at + row * step + coming)
+            _adam_line(state, at + row * step, tile[row], rates)
 
 
 @kernel("RRRRRqqqqqddd")
 def _update(begin: int, end: int, job: Any) -> None:
     a, b, weights, means, squares, down, across, height, depth, width, rate, unbias, eps = job[0]
     state, rates, wide = (weights, means, squares), (rate, unbias, eps), lanes_of(wide_zeros(a))
+    if depth <= SHALLOW:
+        for row in range(begin * ROWS, min(end * ROWS, height)):
+            for j in range(0, width, lanes_of(a)):
+                gradient = zeros(a)
+                for k in range(depth):
+                    gradient = fma(a[row * down + k * across], load(b, k * width + j), gradient)
+                _adam_line(state, row * width + j, gradient, rates)
+        return
     for top in range(begin * ROWS, end * ROWS, ROWS):
         rows, left = min(ROWS, height - top), (advance(a, top * down), down, across)
         for j in range(0, width - width % wide, wide):

@@ -16,6 +16,7 @@ from hotpaths.training.adam import Adam
 from hotpaths.training.cpu.eligibility import are_plain, is_eager
 from hotpaths.training.cpu.launching import compile_all
 from hotpaths.training.cpu.layers import Layers
+from hotpaths.training.cpu.memory import keep_freed_pages
 from hotpaths.training.cpu.norms import Recipe, norm_relu
 from hotpaths.training.hooks import has_hooks
 from hotpaths.training.resnet import Block
@@ -25,6 +26,7 @@ Output = tuple[Any, Recipe | None]
 
 class Router:
     def __init__(self, model: nn.Module, layers: list[nn.Module], adam: Adam) -> None:
+        keep_freed_pages()
         self.layers = Layers(adam)
         fused = {module for module in model.modules() if type(module) in (nn.Sequential, Block)}
         convolved = {layer.weight.dtype for layer in layers if type(layer) is nn.Conv2d}

@@ -51,23 +51,8 @@ def _point(points: Any, index: int, row: int) -> Any:
 @kernel("RRRRRqqqqqqqqqq")
 def _run(begin: int, end: int, job: Any) -> None:
     """Pass 0 makes `y` from `x`, and so does pass 1, for gradients. Pass 2 makes each shard's `weight`."""
-    (
-        x,
-        y,
-        weight,
-        bias,
-        memory,
-        slot,
-        workers,
-        shards,
-        rows,
-        band_rows,
-        inputs,
-        outputs,
-        height,
-        width,
-        which,
-    ) = job[0]
+    x, y, weight, bias, memory, slot, workers, shards = job[0][:8]
+    rows, band_rows, inputs, outputs, height, width, which = job[0][8:]
     across = (width + 1) // 2
     u, v, m, local = _carve(advance(memory, begin * slot), inputs, band_rows * across)
     tasks = -(-outputs // BLOCK) * shards
@@ -88,29 +73,12 @@ def _run(begin: int, end: int, job: Any) -> None:
                 x_block = _block(x, inputs, channel, height, width)
                 transform_maps(x_block, band, v, local, which < 0)
                 for point in range(16):
-                    patches, filters, sums = (
-                        _point(v, point, 0),
-                        _point(u, point, channel),
-                        _point(m, point, 0),
-                    )
+                    patches, sums = _point(v, point, 0), _point(m, point, 0)
+                    filters, deep, wide = _point(u, point, channel), x_block[2], size[1]
                     if which == 2:
-                        product(
-                            (patches, 1, BLOCK),
-                            sums,
-                            filters,
-                            BLOCK,
-                            (x_block[2], tiles, size[1]),
-                            top > first,
-                        )
+                        product((patches, 1, BLOCK), sums, filters, BLOCK, (deep, tiles, wide), top > first)
                     else:
-                        product(
-                            (patches, BLOCK, 1),
-                            filters,
-                            sums,
-                            BLOCK,
-                            (tiles, x_block[2], size[1]),
-                            channel > 0,
-                        )
+                        product((patches, BLOCK, 1), filters, sums, BLOCK, (tiles, deep, wide), channel > 0)
             if which < 2:
                 restore_maps(y_block, band, m, local, advance(bias, output))
         if which == 2:
@@ -139,19 +107,8 @@ class Winograd:
         local = 16 * max((2 * self._band_rows + 2) * self._width, 9 * 16)
         slot = 16 * (BLOCK * (inputs + 2 * self._band_rows * self._across) + 3 * GAP) + local
         sizes = self._rows, self._band_rows, inputs, outputs, self._height, self._width
-        _run(
-            workers,
-            x,
-            y,
-            weight,
-            bias,
-            scratch(INPUTS, x, workers, slot),
-            slot,
-            workers,
-            shards,
-            *sizes,
-            which,
-        )
+        memory = scratch(INPUTS, x, workers, slot)
+        _run(workers, x, y, weight, bias, memory, slot, workers, shards, *sizes, which)
 
     def _convolve(self, x: Tensor, weight: Tensor, bias: Tensor | None, backward: bool) -> Tensor:
         outputs = weight.shape[backward]
