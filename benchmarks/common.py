@@ -8,6 +8,7 @@ import sys
 import numpy as np
 
 THREADS = 2  # as the thread variables in asv.conf.json
+BACKENDS = ["numpy", "torch", "torch-cuda", "cupy"]
 
 
 class Suite:
@@ -17,6 +18,14 @@ class Suite:
     rounds = 1
     repeat = (3, 12, 1.0)
     sample_time = 0.02
+
+
+class Brief(Suite):
+    """For suites of many short cases."""
+
+    repeat = (3, 10, 0.3)
+    sample_time = 0.005
+    warmup_time = 0.03
 
 
 def need(module, name, *arguments):
@@ -60,6 +69,11 @@ def torch_on(device):
     torch.set_num_threads(THREADS)
     torch.manual_seed(0)
     return torch
+
+
+def library(backend):
+    """The module of a back end's array functions."""
+    return importlib.import_module(backend.removesuffix("-cuda"))
 
 
 def random_arrays(backend, *shapes, dtype="float32", order="C"):

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from .common import Suite, need, random_arrays
-
-BACKENDS = ["numpy", "torch", "torch-cuda", "cupy"]
+from .common import BACKENDS, Brief, Suite, need, random_arrays
 
 
 class Square(Suite):
@@ -28,6 +26,30 @@ class SquareFull(Square):
     params = [[2048, 4096, 8192], BACKENDS]
 
 
+class Layout(Brief):
+    """Each operand is used as it is stored (N), in C or Fortran order, or transposed (T)."""
+
+    version = "1"
+    param_names = ["size", "dtype", "order", "transposed", "backend"]
+    params = [[256], ["float32", "float64"], ["C", "F"], ["NN", "NT", "TN", "TT"], ["numpy"]]
+
+    def work_done(self, size, dtype, order, transposed, backend):
+        return {"flops": 2 * size**3}
+
+    def setup(self, size, dtype, order, transposed, backend):
+        a, b, self.out = random_arrays(backend, *[(size, size)] * 3, dtype=dtype, order=order)
+        self.a, self.b = (x.T if flag == "T" else x for x, flag in zip((a, b), transposed, strict=True))
+        self.gemm = need("hotpaths.gemm", "gemm")
+
+    def time_gemm(self, size, dtype, order, transposed, backend):
+        self.gemm(self.a, self.b, self.out)
+
+
+class LayoutFull(Layout):
+    profile = "full"
+    params = [[2, 16, 128, 1024], *Layout.params[1:4], BACKENDS]
+
+
 class Stack(Suite):
     version = "1"
     param_names = ["side", "backend"]
@@ -40,6 +62,7 @@ class Stack(Suite):
     def setup(self, side, backend):
         self.a, self.b = random_arrays(backend, (self.count, side, side), (self.count, side, side))
         self.gemm = need("hotpaths.gemm", "gemm")
+        self.gemm(self.a, self.b)  # a layout is compiled at its second call, which the probe leaves out
 
     def time_gemm(self, side, backend):
         self.gemm(self.a, self.b)
