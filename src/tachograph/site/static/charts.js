@@ -81,7 +81,8 @@ const aboutCommit = (commit) =>
 function historyChart(track, cases, changes, measure, calm, shared) {
   const commits = commitsOf(track);
   const about = (run) =>
-    aboutCommit(commits[run]) + (run in shared ? `<br>unchanged since ${plain(short(commits[shared[run]]))}` : "");
+    aboutCommit(commits[run]) +
+    (run in shared ? `<br>unchanged since ${plain(short(commits[shared[run]]))}` : "");
   const x = commits.map((_, i) => i);
   const [traces, all] = [[], []];
   cases.forEach((series, i) => {
@@ -97,7 +98,9 @@ function historyChart(track, cases, changes, measure, calm, shared) {
     );
     const reach = (pick) =>
       y.map((value, run) =>
-        low[run] == null || high[run] == null || run in shared ? 0 : Math.abs(pick(low[run], high[run]) - value),
+        low[run] == null || high[run] == null || run in shared
+          ? 0
+          : Math.abs(pick(low[run], high[run]) - value),
       );
     const dense = runsWith(values).length > 40;
     all.push(...y);
@@ -123,8 +126,7 @@ function historyChart(track, cases, changes, measure, calm, shared) {
       },
       text: y.map(
         (value, run) =>
-          value != null &&
-          `<b>${digits(value)} ${plain(measure.symbol)}</b> ${name}<br>${about(run)}`,
+          value != null && `<b>${digits(value)} ${plain(measure.symbol)}</b> ${name}<br>${about(run)}`,
       ),
       hoverinfo: "text",
     });
