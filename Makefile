@@ -25,6 +25,10 @@ site: $(READY)
 # RULES names ClassBench files to use in place of generated rules; HISTORY, an asv results folder of 120 commits.
 peers: $(READY)
 	$(BIN)/python peers/fit.py
+	$(BIN)/python peers/gemm.py
+	$(BIN)/python peers/training.py
+	$(BIN)/python peers/comms.py
+	$(BIN)/python peers/history.py
 	$(if $(HISTORY),$(BIN)/python peers/steps.py $(HISTORY))
 	$(BIN)/python peers/gate/compare.py
 	$(BIN)/python peers/classifier.py $(RULES)

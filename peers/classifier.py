@@ -7,7 +7,6 @@ import re
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 import warnings
@@ -74,7 +73,8 @@ def main():
     parser.add_argument("--turns", type=int, default=3)
     options = parser.parse_args()
     if not shutil.which("dpdk-test-acl"):
-        sys.exit("dpdk-test-acl is not installed: on Debian or Ubuntu, install dpdk-dev")
+        print("classifier: skipped, since it needs dpdk-test-acl (dpdk-dev on Debian and Ubuntu)")
+        return
     core = max(os.sched_getaffinity(0))
     os.sched_setaffinity(0, {core})
     warnings.simplefilter("ignore")

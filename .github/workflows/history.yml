@@ -37,7 +37,7 @@ jobs:
           fi
       - name: Measure new commits and publish
         timeout-minutes: 160
-        run: tachograph run --machine github-ubuntu "main --max-count=30"
+        run: tachograph run --budget 140m --machine github-ubuntu "main --max-count=30"
       # A failed benchmark or a timeout must not cost the results that were finished.
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

@@ -19,7 +19,7 @@ def fit_law(sizes: ArrayLike, values: ArrayLike) -> Fit | None:
 
 
 def describe_change(sizes: NDArray, before: NDArray, after: NDArray) -> str:
-    """ "n^1.0 → n^2.0", "overhead" or "constant factor", or "" if it is none of them. Sizes are ascending."""
+    """One of "n^1.0 → n^2.0", "overhead" and "constant factor", or else "". Sizes are ascending."""
     both = (before > 0) & (after > 0)
     sizes, before, after = sizes[both], before[both], after[both]
     old, new = fit_law(sizes, before), fit_law(sizes, after)
@@ -35,4 +35,5 @@ def describe_change(sizes: NDArray, before: NDArray, after: NDArray) -> str:
             return f"n^{old.b:z.1f} → n^{new.b:z.1f}"
     if abs(logs[-1]) < abs(logs[0]) / 3:
         return "overhead"
-    return "constant factor" if abs(logs[-1]) > abs(logs).max() / 2 and abs(tilt) < _NEW_EXPONENT else ""
+    steady = abs(logs[-1]) > abs(logs).max() / 2 and np.ptp(logs[upper]) < np.log(2)
+    return "constant factor" if steady and abs(tilt) < _NEW_EXPONENT else ""

@@ -22,7 +22,7 @@ from hotpaths.training.hooks import has_gradient_hooks
 class Layers:
     def __init__(self, adam: Adam) -> None:
         self._adam = adam
-        self._names = {id(parameter): name for name, parameter in adam.parameters.items()}
+        self._names = {parameter: name for name, parameter in adam.parameters.items()}
         self.kept: dict[str, list[tuple[Any, Tensor, Tensor]]] = defaultdict(list)
 
     def forward(self, layer: Any, x: Tensor, recipe: Recipe | None) -> Tensor:
@@ -42,13 +42,13 @@ class Layers:
         """Keep a gradient as its factors, if that saves memory and nothing is waiting to see it."""
         keep = (
             x.numel() + dy.numel() < weight.numel()
-            and id(weight) in self._names
+            and weight in self._names
             and not has_gradient_hooks(weight)
             and not (torch.distributed.is_available() and torch.distributed.is_initialized())
             and torch.autograd._is_checkpoint_valid()  # not within a model's own autograd.grad
         )
         if keep:
-            self.kept[self._names[id(weight)]].append((method, x, dy))
+            self.kept[self._names[weight]].append((method, x, dy))
         return keep
 
     @torch.no_grad()
