@@ -35,5 +35,5 @@ def describe_change(sizes: NDArray, before: NDArray, after: NDArray) -> str:
             return f"n^{old.b:z.1f} → n^{new.b:z.1f}"
     if abs(logs[-1]) < abs(logs[0]) / 3:
         return "overhead"
-    steady = abs(logs[-1]) > abs(logs).max() / 2 and np.ptp(logs[upper]) < np.log(2)
+    steady = abs(logs[-1]) > abs(logs).max() / 2 and abs(logs[0]) < abs(logs[-1]) + np.log(2)
     return "constant factor" if steady and abs(tilt) < _NEW_EXPONENT else ""
