@@ -51,6 +51,8 @@ def classify(
         raise ValueError("choose one of --hits and --unused")
     size = None if headers == "-" else os.stat(headers).st_size or None
     read = read_rules(rules)
+    if not len(read):
+        warnings.warn(f"{rules} has no rules, so nothing matches", stacklevel=1)
     # A bar would be torn up by answers that go to the same terminal.
     visible = hits or unused or not sys.stdout.isatty()
     with (

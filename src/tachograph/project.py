@@ -25,6 +25,7 @@ _DEFAULT_INSTALL = [
     "in-dir={env_dir} python -m pip install --no-deps --force-reinstall {wheel_file}",
     "in-dir={env_dir} python -m pip install {wheel_file}",
 ]
+_MOST_CONFIG_BYTES = 2**20
 
 
 @dataclass
@@ -119,9 +120,11 @@ def _find_config(config: Path | None) -> Path:
 
 
 def _load_config(path: Path) -> Any:
+    if path.is_file() and path.stat().st_size > _MOST_CONFIG_BYTES:
+        raise TachographError(f"{path} is larger than the limit of 1 MiB for a configuration")
     try:
         conf = Config.load(str(path))
-    except ValueError as error:  # json5 names the line as <string>:LINE
+    except (RecursionError, TypeError, ValueError) as error:  # json5 names the line as <string>:LINE
         raise TachographError(f"{path}: {str(error).replace('<string>:', 'line ')}") from None
     if conf.build_command is None:
         conf.build_command = _DEFAULT_BUILD

@@ -126,6 +126,7 @@ def test_run_takes_the_newest_three_of_an_unmodified_project(tmp_path, env_dir):
     assert (toy.root / "html/index.html").exists()
     assert toy.run("tachograph", "run").count("Measuring") == 1
     assert toy.results(commits[0])["suite.track_value"] == [0]
+    assert "Commits with results: 4" in toy.run("tachograph", "steps")
 
 
 def test_an_interrupted_run_keeps_what_it_finished(tmp_path, env_dir):

@@ -30,6 +30,7 @@ FILES = {
     "csv": "name,size,seconds\n" + lines("f,{n},{s}"),
     "bare": lines("{n} {s}"),
     "european": "Timings, May\n\nSIZE;Time (µs);stddev\n" + lines("{n};{t:.3f};1").replace(".", ",") + ";;\n",
+    "grouped": "n;time (ns)\n10;5.200,0\n30;6.800\n100;25.000\n1.000;2.005.000\n",
     "pandas": ",n,mean_us,ops_per_s\n" + lines('{n},{n},"{t}",{s}'),
     "starpu44": starpu(44),
     "starpu45": starpu(45),
@@ -63,6 +64,12 @@ def test_every_format_gives_the_planted_law_in_seconds(tmp_path, name, newline):
     (tmp_path / "file").write_text(FILES[name], encoding="utf-8-sig", newline=newline)
     (row,) = fit_all(read_timings(tmp_path / "file"), None, False, [])
     assert (row["a"], row["b"], row["c"]) == pytest.approx((2e-9, 2, 5e-6), rel=1e-6, abs=0)
+
+
+def test_a_point_that_could_group_thousands_is_refused(tmp_path):
+    (tmp_path / "file").write_text("n;ms\n10;1\n100;9\n1.000;95\n")
+    with pytest.raises(TachographError, match=r"line 4: 1\.000 could be"):
+        read_timings(tmp_path / "file")
 
 
 def test_an_asv_folder_through_the_command(tmp_path):

@@ -156,3 +156,20 @@ def test_every_page_of_a_real_history(browser, tmp_path, results):
             page.go_back()
         page.get_by_role("link", name="Compare").click()
         assert settled(page).locator("tbody tr").count() > 0
+
+
+def test_our_own_history_shows_each_gain_and_unchanged_commits(browser, tmp_path):
+    assert tachograph("publish", "--results", REAL[0], "--html", tmp_path / "site").returncode == 0
+    with visiting(browser, tmp_path / "site") as page:
+        for name in (
+            "classifier.Classify.time_classify",
+            "powerlaw.Fit.time_fit",
+            "training.Step.time_step",
+            "gemm.Stack.time_gemm",
+        ):
+            page.evaluate(f"location.hash = '#!machine=epyc-zen3-2c&benchmark={name}'")
+            expect(settled(page).locator(".changes .better").first).to_contain_text("÷")
+        trace = page.evaluate("document.querySelector('.chart').data[0]")
+        hollow = [symbol == "circle-open" for symbol in trace["marker"]["symbol"]]
+        assert hollow == ["unchanged since" in text for text in trace["text"]]
+        assert sum(hollow) == 12

@@ -11,7 +11,9 @@ from tachograph.options import Json
 
 
 def steps(
-    results_dir: Annotated[Path, Argument(help="An asv results folder.")],
+    results_dir: Annotated[
+        Path | None, Argument(help="An asv results folder. Default: that of the asv.conf.json nearby.")
+    ] = None,
     threshold: Annotated[float, Option(min=0, metavar="PERCENT", help="The least change to report.")] = 3.0,
     repo: Annotated[
         Path | None, Option(help="For commit order and subjects. Default: the one around it.")
@@ -25,6 +27,11 @@ def steps(
     from tachograph.text import label, print_table, quantity
 
     check_writable(json)
+    if results_dir is None:
+        from tachograph.project import open_project
+
+        with open_project(None, repository_needed=False) as project:
+            results_dir, repo = Path(project.conf.results_dir).resolve(), repo or project.checkout
     history = read_history(results_dir, repo)
     found = [
         change

@@ -20,7 +20,7 @@ from tachograph.history.jobs import Outcome, Survey
 try:
     import distributed
 except ModuleNotFoundError:
-    raise TachographError("--scheduler needs the dask extra: pip install 'tachograph[dask]'") from None
+    raise TachographError("--scheduler needs the 'dask' extra (in a clone: pip install '.[dask]')") from None
 
 ATTEMPTS = 3  # a commit may itself be what kills its workers
 _POLL = 0.1  # seconds

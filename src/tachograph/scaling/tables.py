@@ -18,36 +18,16 @@ _UNIT_WORDS = {
     "microseconds": "us",
     "nanoseconds": "ns",
 }
-_TIME_WORDS = (
-    "median",
-    "mean",
-    "time",
-    "runtime",
-    "duration",
-    "elapsed",
-    "latency",
-    "wall",
-    "t",
-    "y",
-)  # best first
-_SPREAD_WORDS = {
-    "std",
-    "stddev",
-    "stdev",
-    "sd",
-    "dev",
-    "sem",
-    "error",
-    "err",
-    "sigma",
-    "min",
-    "max",
-    "iqr",
-    "var",
-}
+# Best first.
+_TIME_WORDS = ("median", "mean", "time", "runtime", "duration", "elapsed", "latency", "wall", "t", "y")
+_SPREAD_WORDS = {"std", "stddev", "stdev", "sd", "dev", "sem", "error", "err", "sigma",
+                 "min", "max", "iqr", "var"}  # fmt: skip
+_REPEAT_WORDS = {"iterations", "run", "rep", "repeat", "trial"}
 _SIZE_WORDS = {"size", "n", "x", "bytes", "length", "elements", "count", "rows", "items"}
 _NAME_WORDS = {"name", "benchmark", "series"}
 _MOST_TITLE_LINES = 10
+_DOTTED = re.compile(r"[1-9]\d{0,2}(\.\d{3})+(,\d+)?")
+_POINTS_GROUP = re.compile(r"(?![1-9]\d{0,2},\d{3}$)[\d.]+,\d+|\d+(\.\d{3}){2,}")
 
 
 def read(path: Path, text: str, unit: str | None) -> Iterator[Timing]:
@@ -87,6 +67,7 @@ def read(path: Path, text: str, unit: str | None) -> Iterator[Timing]:
         cells += [""] * (len(names) - len(cells))
     keys = _key_columns(names, [cells for _, cells in table], {time, title})
     sizes = [i for i in keys if names[i].lower() in _SIZE_WORDS] or keys[:1] * (len(keys) == 1)
+    _drop_thousands_points(path, table, sizes, time)
     for number, cells in table:
         for i in sizes:
             cells[i] = _size(path, number, names[i], cells[i])
@@ -132,16 +113,7 @@ def _key_columns(names: list[str], rows: list[list[str]], taken: set[int | None]
     """The columns that say what was measured, as opposed to further measurements and row numbers."""
     keys = []
     for i, name in enumerate(names):
-        words = set(_words(name))
-        measured = words & {
-            *_TIME_WORDS,
-            *_SPREAD_WORDS,
-            "iterations",
-            "run",
-            "rep",
-            "repeat",
-            "trial",
-        } or _unit(name)
+        measured = set(_words(name)) & {*_TIME_WORDS, *_SPREAD_WORDS, *_REPEAT_WORDS} or _unit(name)
         if i not in taken and name and not measured:
             keys.append(i)
     sizes = [i for i in keys if set(_words(names[i])) & _SIZE_WORDS] or [
@@ -149,6 +121,22 @@ def _key_columns(names: list[str], rows: list[list[str]], taken: set[int | None]
     ][:1]
     # A column that differs in every row would make each row a series of its own.
     return [i for i in keys if i in sizes or len({row[i] for row in rows}) <= max(1, len(rows) // 3)]
+
+
+def _drop_thousands_points(
+    path: Path, table: list[tuple[int, list[str]]], sizes: list[int], time: int
+) -> None:
+    """1.000 is a thousand in a file that has decimal commas, or a number such as 1.000.000."""
+    numbers = [cells[i] for _, cells in table for i in (*sizes, time)]
+    grouped = any(map(_POINTS_GROUP.fullmatch, numbers))
+    for i in (*sizes, time):
+        dotted = [(number, cells) for number, cells in table if _DOTTED.fullmatch(cells[i])]
+        if grouped:
+            for _, cells in dotted:
+                cells[i] = cells[i].replace(".", "")
+        elif dotted and i != time and any(cells[i].isdecimal() for _, cells in table):
+            number, cells = dotted[0]
+            raise TachographError(f"{path}, line {number}: {cells[i]} could be a decimal or thousands")
 
 
 def _size(path: Path, number: int, name: str, text: str) -> str:

@@ -1,5 +1,7 @@
 """Write IPv4 rules and headers as hexadecimal fields."""
 
+import binascii
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -27,8 +29,12 @@ def _check_ipv4(protocols: NDArray[np.uint32]) -> None:
 
 
 def _write(path: PathLike, columns: list[NDArray], digits: list[int]) -> None:
-    line = " ".join(f"%0{width}x" for width in digits) + "\n"
-    with open(path, "w", encoding="ascii") as file:
+    """Every field is first spelt as 8 digits and a space; `kept` then drops the leading digits."""
+    kept = np.concatenate([np.arange(9 * i + 8 - width, 9 * i + 9) for i, width in enumerate(digits)])
+    with open(path, "wb") as file:
         for start in range(0, len(columns[0]), _ROWS_AT_ONCE):
             rows = np.column_stack([column[start : start + _ROWS_AT_ONCE] for column in columns])
-            file.write(line * len(rows) % tuple(rows.ravel().tolist()))
+            text = binascii.hexlify(rows.astype(">u4").tobytes(), " ", 4) + b" "
+            lines = np.frombuffer(text, np.uint8).reshape(len(rows), -1).take(kept, axis=1)
+            lines[:, -1] = ord("\n")
+            file.write(lines.data)
