@@ -18,6 +18,7 @@ TRIPS = {SMALL: (2500, 10_000), LARGE: (50, 200)}  # untimed and timed, as many 
 
 def on_two_ranks(*command):
     mpiexec, variables = launcher(2)
+    variables["PYTHONIOENCODING"] = "ascii:replace"  # MPICH's forking launcher stops reading at other bytes
     return subprocess.check_output([*mpiexec, *map(str, command)], env=variables, text=True, timeout=120)
 
 

@@ -106,8 +106,8 @@ def other_shapes():
     x, y, z = map(torch.from_numpy, (a, b, out))
     row(
         "2048×2048, out = 2 a b + out",
-        *against(lambda: np.add(2 * (a @ b), out, out), lambda: gemm(a, b, out, 2, 1), rounds=5),
-        *against(lambda: z.addmm_(x, y, alpha=2), lambda: gemm(x, y, z, 2, 1), rounds=5),
+        *against(lambda: np.add(2 * (a @ b), out, out), lambda: gemm(a, b, out, 2, 1)),
+        *against(lambda: z.addmm_(x, y, alpha=2), lambda: gemm(x, y, z, 2, 1)),
     )
 
 

@@ -101,7 +101,7 @@ def test_compiled_kernels(registers, backend, stack, sides, dtype, orders, alpha
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.parametrize("shape", [(5, 3, 3), (3000, 3, 3), (3, 90, 90), (1100, 1100)])
+@pytest.mark.parametrize("shape", [(5, 3, 3), (3000, 3, 3), (3, 90, 90), (1500, 1500), (1000, 48, 48)])
 @pytest.mark.parametrize("beta", [0, 2])
 def test_out_may_overlap_an_input_in_part(backend, shape, beta):
     original = np.random.default_rng(0).standard_normal((shape[0] + 1, *shape[1:]))

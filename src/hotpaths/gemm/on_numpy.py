@@ -14,7 +14,7 @@ from hotpaths.gemm.stacks import Shape
 TYPES = {np.ndarray}
 FEWEST_MATRICES = 64  # numpy is through fewer before a kernel has started
 MICROSECONDS_A_THREAD = 35
-BLOCK = 2**20  # elements of a product that are held at once on their way into `out`
+BLOCK = 2**21  # elements of a product that are held on their way into `out`; of a large matrix, half
 
 _COMPILED = {np.dtype(np.float32), np.dtype(np.float64)}
 
@@ -43,7 +43,7 @@ def multiply(a: Any, b: Any, out: Any, alpha: Any, beta: Any, shapes: tuple[Shap
     elif beta == 0 and (out.flags.c_contiguous or out.strides[-2] == out.itemsize):
         np.matmul(a, b, out)
     else:
-        _by_blocks(a, b, out, alpha, beta)
+        _by_blocks(a, b, out, alpha, beta, BLOCK if len(shape) > 2 else max(BLOCK, out.size * 0.51))
         return out
     if alpha != 1:
         out *= alpha
@@ -57,9 +57,9 @@ def _fits(scalar: Any, dtype: Any) -> bool:
     return isinstance(scalar, np.floating) and np.can_cast(scalar.dtype, dtype) and dtype.kind in "fc"
 
 
-def _by_blocks(a: Any, b: Any, out: Any, alpha: Any, beta: Any) -> None:
-    """numpy's product cannot add to `out`, so halve the job until its temporary is small."""
-    if out.size <= BLOCK:
+def _by_blocks(a: Any, b: Any, out: Any, alpha: Any, beta: Any, most: float) -> None:
+    """numpy's product cannot add to `out`, so halve the job until its temporary has at most `most`."""
+    if out.size <= most:
         product = a @ b
         if alpha != 1:
             product *= alpha
@@ -81,7 +81,7 @@ def _by_blocks(a: Any, b: Any, out: Any, alpha: Any, beta: Any) -> None:
     else:
         parts = zip((a, a), np.array_split(b, 2, axis=1), np.array_split(out, 2, axis=1), strict=True)
     for left, right, block in parts:
-        _by_blocks(left, right, block, alpha, beta)
+        _by_blocks(left, right, block, alpha, beta, most)
 
 
 def _by_kernel(a: Any, b: Any, out: Any, alpha: Any, beta: Any, shapes: tuple[Shape, Shape, Shape]) -> Any:

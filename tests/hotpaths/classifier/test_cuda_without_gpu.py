@@ -79,10 +79,10 @@ def test_every_kernel_compiles(architecture):
     nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
     _, program = nvrtc.nvrtcCreateProgram(kernel_source().encode(), b"search.cu", 0, [], [])
     (status,) = nvrtc.nvrtcCompileProgram(program, 1, [f"-arch={architecture}".encode()])
-    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
     assert (int(status), log.strip(b" \0")) == (0, b"")
-    binary = b" " * nvrtc.nvrtcGetCUBINSize(program)[1]
+    binary = bytearray(nvrtc.nvrtcGetCUBINSize(program)[1])
     nvrtc.nvrtcGetCUBIN(program, binary)
     assert all(name in binary for name in (b".text.classify", b".text.serve"))
 
