@@ -9,6 +9,10 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from toy import Toy
 
+COMMANDS = {  # the same for both tools, whose defaults differ
+    "build_command": ["python -m pip wheel --no-deps -w {build_cache_dir} {build_dir}"],
+    "install_command": ["in-dir={env_dir} python -m pip install --no-deps --force-reinstall {wheel_file}"],
+}
 SUITE = """
 import toy
 
@@ -33,7 +37,7 @@ def seconds(toy, *commands):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        toy = Toy(Path(folder), Path(folder, "env"))
+        toy = Toy(Path(folder), Path(folder, "env"), **COMMANDS)
         toy.write({"benchmarks/suite.py": SUITE})
         for n in range(15):
             toy.commit({"src/toy/__init__.py": f"def key(x): return x * {n} % 1009"})
