@@ -23,6 +23,16 @@ def shuffle(builder: Any, first: Any, second: Any, picks: Sequence[int]) -> Any:
     return builder.shuffle_vector(first, second, vector(32, len(picks))(list(picks)))
 
 
+def transpose_square(builder: Any, rows: list[Any]) -> list[Any]:
+    """Interleaving the two halves of a square of side 2^j, j times, transposes it."""
+    side, half = len(rows), len(rows) // 2
+    picks = [i + offset for i in range(side) for offset in (0, side)]
+    for _ in range(half.bit_length()):
+        pairs = zip(rows[:half], rows[half:], strict=True)
+        rows = [shuffle(builder, *pair, part) for pair in pairs for part in (picks[:side], picks[side:])]
+    return rows
+
+
 def splat(builder: Any, scalar: Any, lanes: int) -> Any:
     single = builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, I32(0))
     return shuffle(builder, single, single, [0] * lanes)

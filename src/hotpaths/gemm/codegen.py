@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 from llvmlite import binding, ir
 
-from hotpaths._vectors import I32, multiply_add, shuffle, splat
+from hotpaths._vectors import I32, multiply_add, shuffle, splat, transpose_square
 
 I64 = ir.IntType(64)
 BYTES = ir.IntType(8).as_pointer()
@@ -252,19 +252,13 @@ class _Product:
         return packed
 
     def transpose(self, vectors: list[Any]) -> list[Any]:
-        """Pad to a square of side 2^j; interleaving its two halves j times transposes it."""
+        """By way of a square of side 2^j."""
         builder, width, height = self.builder, len(vectors), vectors[0].type.count
-        stages = (max(width, height) - 1).bit_length()
-        side, half = 2**stages, 2**stages // 2
+        side = 2 ** (max(width, height) - 1).bit_length()
         nothing = vectors[0].type(ir.Undefined)
         vectors = vectors + [nothing] * (side - width)
         vectors = [shuffle(builder, v, nothing, [min(i, height) for i in range(side)]) for v in vectors]
-        picks = [i + offset for i in range(side) for offset in (0, side)]
-        for _ in range(stages):
-            pairs = zip(vectors[:half], vectors[half:], strict=True)
-            vectors = [
-                shuffle(builder, *pair, part) for pair in pairs for part in (picks[:side], picks[side:])
-            ]
+        vectors = transpose_square(builder, vectors)
         return [shuffle(builder, vector, vector, range(width)) for vector in vectors[:height]]
 
     def at(self, matrix: _Matrix, row: Any, column: Any) -> _Matrix:

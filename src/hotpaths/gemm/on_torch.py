@@ -7,9 +7,9 @@ import mmap
 from typing import Any
 
 import torch
-from torch.autograd import forward_ad
 
 from hotpaths._threads import torch_parallel_for
+from hotpaths._transforms import is_transformed
 from hotpaths.gemm import stacks
 from hotpaths.gemm.stacks import Shape
 
@@ -52,10 +52,7 @@ def _are_plain(a: Any, b: Any, out: Any) -> bool:
         and not ((a.requires_grad or b.requires_grad or out.requires_grad) and torch.is_grad_enabled())
         and ((a.is_cpu and b.is_cpu and out.is_cpu) or a.device == b.device == out.device)
         and not torch._C._is_any_autocast_enabled()
-        and not torch._C._are_functorch_transforms_active()
-        and not torch._C._len_torch_dispatch_stack()
-        and not torch._C._is_tracing()
-        and forward_ad._current_level < 0
+        and not is_transformed()
     )  # fmt: skip
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from hotpaths._transforms import is_transformed
 from hotpaths.training.cpu.launching import REALS
 
 
@@ -13,11 +14,8 @@ def is_eager() -> bool:
     return not (
         torch.compiler.is_compiling()
         or torch.is_autocast_enabled("cpu")
-        or torch._C._are_functorch_transforms_active()
-        or torch.autograd.forward_ad._current_level >= 0
         or torch._C._is_torch_function_mode_enabled()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._is_tracing()
+        or is_transformed()
     )
 
 

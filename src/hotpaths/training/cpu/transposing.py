@@ -6,7 +6,7 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic, register_jitable
 
-from hotpaths._vectors import shuffle
+from hotpaths._vectors import transpose_square
 from hotpaths.training.cpu.lines import Line, advance, lanes_at, lanes_of
 
 
@@ -14,7 +14,6 @@ def _in_blocks(side_for: Callable[[Any], int]) -> Any:
     @intrinsic
     def block(_: Any, source: Any, source_step: Any, target: Any, target_step: Any) -> Any:
         side = side_for(source.dtype)
-        half = side // 2
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
             def rows(pointer: Any, step: Any) -> list[Any]:
@@ -22,12 +21,7 @@ def _in_blocks(side_for: Callable[[Any], int]) -> Any:
                     lanes_at(builder, pointer, builder.mul(step, step.type(i)), side) for i in range(side)
                 ]
 
-            held = [builder.load(row, align=1) for row in rows(*values[:2])]
-            zips = [[start + i // 2 + i % 2 * side for i in range(side)] for start in (0, half)]
-            for _ in range(half.bit_length()):  # log2(side) perfect shuffles
-                held = [
-                    shuffle(builder, held[i], held[i + half], picks) for i in range(half) for picks in zips
-                ]
+            held = transpose_square(builder, [builder.load(row, align=1) for row in rows(*values[:2])])
             for value, row in zip(held, rows(*values[2:]), strict=True):
                 builder.store(value, row, align=1)
 
