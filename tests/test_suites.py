@@ -13,7 +13,7 @@ from asv import runner
 from asv.config import Config
 from asv.environment import iter_matrix
 
-from tachograph.asv_hooks import LAUNCHER
+from tachograph.asv_compat.hooks import LAUNCHER
 
 ROOT = Path(__file__).parent.parent
 CONF = Config.load(ROOT / "asv.conf.json")

@@ -2,10 +2,12 @@
 
 import os
 
-from tachograph import asv_hooks
+from tachograph.asv_compat import hooks
+from tachograph.site.publish import extend_asv_publish
 
 
 def setup() -> None:
     """Called by asv once it has imported this module."""
-    asv_hooks.install()
+    hooks.install()
+    extend_asv_publish()
     os.environ["TACHOGRAPH_PROBES"] = "1"

@@ -11,7 +11,7 @@ from asv_runner import discovery
 from asv_runner.benchmarks import _base
 from asv_runner.benchmarks.time import TimeBenchmark
 
-from tachograph.environments import THIS_PYTHON
+from tachograph.asv_compat.environments import THIS_PYTHON
 
 
 def test_asv():

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tachograph.analysis import runners, segments
 from tachograph.analysis.results import Track
-from tachograph.analysis.segments import Cut, Floats, median
+from tachograph.stats import runners, segments
+from tachograph.stats.segments import Cut, Floats, median
 
 _MEMORY_FLOOR = 4 * 2**20  # added to a peak, so that a few pages are not a large ratio
 _NEAR = 3  # runs

@@ -12,15 +12,17 @@ from pathlib import Path
 from asv.benchmarks import Benchmarks
 from asv.console import log
 
-from tachograph import environments
+from tachograph.asv_compat import environments
+from tachograph.asv_compat.project import Project
+from tachograph.builds import layers as builds
+from tachograph.engine.cases import Settings
+from tachograph.engine.processes import leaving_no_process
+from tachograph.engine.rounds import Stage
 from tachograph.errors import TachographError
-from tachograph.gate import builds, commits, modules, terminal
-from tachograph.gate.cases import Settings
+from tachograph.gate import commits, modules
 from tachograph.gate.comparison import Comparison
-from tachograph.gate.processes import leaving_no_process
 from tachograph.gate.report import Report
-from tachograph.gate.rounds import Stage
-from tachograph.project import Project
+from tachograph.report import terminal
 
 _IMPORT_TIMEOUT = 600.0
 

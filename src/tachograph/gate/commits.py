@@ -8,8 +8,8 @@ from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from tachograph.asv_compat.project import Project
 from tachograph.errors import TachographError
-from tachograph.project import Project
 
 WORKTREE = "WORKTREE"
 

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tachograph.gate import cases as discovery
-from tachograph.gate.cases import Settings
-from tachograph.gate.contention import Patience
+from tachograph.engine import cases as discovery
+from tachograph.engine.cases import Settings
+from tachograph.engine.contention import Patience
+from tachograph.engine.processes import Failure
+from tachograph.engine.rounds import Interpreters, Round, Stage
+from tachograph.engine.visits import Visit, Visitor
 from tachograph.gate.evidence import Evidence
 from tachograph.gate.exponents import name_exponents
-from tachograph.gate.processes import Failure
 from tachograph.gate.report import Finding
-from tachograph.gate.rounds import Interpreters, Round, Stage
-from tachograph.gate.visits import Visit, Visitor
 
 Progress = Callable[[str, int, int], None]
 

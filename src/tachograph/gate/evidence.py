@@ -4,13 +4,13 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from tachograph.gate import decision
-from tachograph.gate.cases import Case
-from tachograph.gate.decision import LOOKS, Decision
-from tachograph.gate.processes import Failure
+from tachograph.engine.cases import Case
+from tachograph.engine.processes import Failure
+from tachograph.engine.rounds import BASE, HEAD, SIDES
+from tachograph.engine.visits import Visit
 from tachograph.gate.report import Finding, Verdict
-from tachograph.gate.rounds import BASE, HEAD, SIDES
-from tachograph.gate.visits import Visit
+from tachograph.stats import decision
+from tachograph.stats.decision import LOOKS, Decision
 
 _RARE_SHARE = 0.1  # of the false-alarm budget, for slowdowns that show only in the mean
 _SECONDS_IF_HARMLESS = 1.5

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tachograph.gate.cases import Case
+from tachograph.engine.cases import Case
 from tachograph.gate.report import Finding
 from tachograph.scaling.series import families
 

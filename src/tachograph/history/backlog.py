@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from asv.console import log
 
+from tachograph.asv_compat.project import Project
 from tachograph.history import store
+from tachograph.history.equivalence import Twins
 from tachograph.history.jobs import Job, Options, Outcome
 from tachograph.history.order import next_commit
 from tachograph.history.store import Row, Series
-from tachograph.history.twins import Twins
-from tachograph.project import Project
 
 
 class Backlog:

@@ -11,13 +11,13 @@ from asv.console import log
 from asv.machine import Machine
 from asv.util import write_json
 
+from tachograph.asv_compat.project import Project
 from tachograph.files import remove_partial_files
 from tachograph.history import commits
 from tachograph.history.backlog import Backlog
+from tachograph.history.equivalence import Twins
 from tachograph.history.jobs import Job, Options, Outcome, Survey
 from tachograph.history.store import Series
-from tachograph.history.twins import Twins
-from tachograph.project import Project
 
 NEWEST = 3
 

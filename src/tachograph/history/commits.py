@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from tachograph.asv_compat.project import Project
 from tachograph.errors import TachographError
-from tachograph.project import Project
 
 
 def resolve(project: Project, names: Sequence[str]) -> list[str]:

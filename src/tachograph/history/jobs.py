@@ -15,11 +15,11 @@ from asv.console import log
 from asv.results import Results
 from asv.util import ProcessError
 
-from tachograph import asv_hooks, environments
+from tachograph.asv_compat import environments, hooks
+from tachograph.asv_compat.project import Project
 from tachograph.errors import TachographError
 from tachograph.files import RUNS_SUFFIX, read_json, read_runs
 from tachograph.history.fingerprint import fingerprint
-from tachograph.project import Project
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,8 @@ class Workshop:
                     "an existing environment cannot hold each commit in turn. To store what it has "
                     "installed, use `asv run -E existing --set-commit-hash COMMIT`."
                 )
-            asv_hooks.renew_if_cut_short(env)
-        asv_hooks.name_suite(project.conf)
+            hooks.renew_if_cut_short(env)
+        hooks.name_suite(project.conf)
         if options.full:
             os.environ["TACHOGRAPH_PROFILE"] = "full"
 
@@ -99,7 +99,7 @@ class Workshop:
                 "no benchmark matches: -b takes a regular expression for module.Class.method"
             )
         described = [Environment(env.name, env.python, env.requirements, env.env_vars) for env in chosen]
-        return Survey(described, asv_hooks.every_benchmark(found), list(found))
+        return Survey(described, hooks.every_benchmark(found), list(found))
 
     def perform(self, job: Job) -> Outcome:
         conf, repo = self._project.conf, self._project.repo
@@ -109,7 +109,7 @@ class Workshop:
         todo.benchmark_selection.clear()
         built = self._install(env, job.commit)
         if built and job.known is not None:
-            outcome.installed = fingerprint(asv_hooks.prefix(env), conf.project)
+            outcome.installed = fingerprint(hooks.prefix(env), conf.project)
             todo = todo.filter_out(job.known.get(outcome.installed or "", ()))
         if not todo:
             return outcome

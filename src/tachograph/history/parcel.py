@@ -10,9 +10,9 @@ import uuid
 from pathlib import Path
 from typing import NamedTuple
 
+from tachograph.asv_compat.project import Project
 from tachograph.errors import TachographError
 from tachograph.files import replacing_folder
-from tachograph.project import Project
 
 MAX_BYTES = 2 * 2**30
 _READ_BY_ASV = ("pyproject.toml", "environment.yml")

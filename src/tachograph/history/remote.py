@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tachograph import machine, orphans
+from tachograph.asv_compat.project import open_project
 from tachograph.errors import TachographError
 from tachograph.files import locked, private_folder
 from tachograph.history.jobs import Job, Options, Outcome, Survey, Workshop
 from tachograph.history.parcel import Parcel
-from tachograph.project import open_project
 
 _OUTPUT_KEPT = 20_000  # characters
 

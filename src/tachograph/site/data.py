@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from tachograph.analysis.findings import changes, families_of
 from tachograph.analysis.results import History, Track
-from tachograph.analysis.segments import median
 from tachograph.analysis.steps import Steps, find_steps
 from tachograph.scaling.laws import fit_law
+from tachograph.stats.segments import median
 
 _SPARK_POINTS = 80
 

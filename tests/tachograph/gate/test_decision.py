@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tachograph.gate.decision import LOOKS, SAME_ERROR, SUITE_ERROR, decide, estimate
+from tachograph.stats.decision import LOOKS, SAME_ERROR, SUITE_ERROR, decide, estimate
 
 TOLERANCE = np.log(1.03)
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from tachograph.errors import TachographError
-from tachograph.gate import markdown, terminal
 from tachograph.gate.report import Finding, Report, merge, read
+from tachograph.report import markdown, terminal
 
 SCRIPTS = Path(__file__).parents[3] / ".github/scripts"
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from tachograph.asv_compat.project import Project
 from tachograph.errors import TachographError
 from tachograph.history.commits import tips
-from tachograph.project import Project
 
 _PROSE_FOLDERS = ("doc", "docs", ".github")
 _PROSE_SUFFIXES = {".md", ".rst", ".txt", ".adoc", ".html", ".css", ".ipynb", ".png", ".jpg", ".gif", ".svg"}

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from tachograph.engine.processes import Failure
+from tachograph.engine.rounds import HEAD, SIDES, Round
 from tachograph.errors import TachographError
-from tachograph.gate.processes import Failure
-from tachograph.gate.rounds import HEAD, SIDES, Round
 from tachograph.text import label
 
 _OBJECT_FLOOR = 256  # bytes, for mem_

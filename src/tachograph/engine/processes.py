@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from tachograph.asv_hooks import LAUNCHER
+from tachograph.asv_compat.hooks import LAUNCHER
 from tachograph.orphans import kill_marked
 
 _MARK = "TACHOGRAPH_SCRATCH"

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from tachograph.cli.options import Json
 from tachograph.files import check_writable, write_json
-from tachograph.options import Json
 
 
 def steps(
@@ -28,7 +28,7 @@ def steps(
 
     check_writable(json)
     if results_dir is None:
-        from tachograph.project import open_project
+        from tachograph.asv_compat.project import open_project
 
         with open_project(None, repository_needed=False) as project:
             results_dir, repo = Path(project.conf.results_dir).resolve(), repo or project.checkout

@@ -15,17 +15,15 @@ from typing import Any
 from asv import runner, util
 from asv.benchmarks import Benchmarks
 from asv.commands import find, run
-from asv.commands.publish import Publish
 from asv.environment import Environment, _parse_matrix_entries
 from asv.machine import Machine
 from asv.results import Results
 from packaging.utils import canonicalize_name
 
 from tachograph import machine
-from tachograph.errors import TachographError
 from tachograph.files import RUNS_SUFFIX, append_run, replacing_file
 
-LAUNCHER = str(Path(__file__).parent / "inside" / "launch.py")
+LAUNCHER = str(Path(__file__).parents[1] / "inside" / "launch.py")
 
 _unsaved_runs: weakref.WeakKeyDictionary[Results, dict[str, Any]] = weakref.WeakKeyDictionary()
 
@@ -35,18 +33,17 @@ def install() -> None:
     """Install the hooks that leave the meaning of every number as it is."""
     os.environ["TACHOGRAPH_ASV_SCRIPT"] = runner.BENCHMARK_RUN_SCRIPT
     runner.BENCHMARK_RUN_SCRIPT = LAUNCHER
-    _wrap(Machine, "load", _load_machine)
-    _wrap(Benchmarks, "discover", _discover)
-    _wrap(Environment, "_build_project", _build_one_wheel)
-    _wrap(Results, "add_result", _add_result)
-    _wrap(Results, "save", _save_results)
-    _wrap(util, "write_json", _write_json)
-    _wrap(Publish, "run", _publish)
+    wrap(Machine, "load", _load_machine)
+    wrap(Benchmarks, "discover", _discover)
+    wrap(Environment, "_build_project", _build_one_wheel)
+    wrap(Results, "add_result", _add_result)
+    wrap(Results, "save", _save_results)
+    wrap(util, "write_json", _write_json)
     for module in (runner, run, find):
-        _wrap(module, "run_benchmarks", _run_benchmarks)
+        wrap(module, "run_benchmarks", _run_benchmarks)
 
 
-def _wrap(owner: Any, name: str, hook: Callable[..., Any]) -> None:
+def wrap(owner: Any, name: str, hook: Callable[..., Any]) -> None:
     """Replace `owner.name` with `hook`, which gets the original as its first argument."""
     original = getattr(owner, name)
 
@@ -117,22 +114,6 @@ def _save_results(save: Any, results: Any, folder: str) -> None:
 def _write_json(write: Any, path: str, *args: Any, **kwargs: Any) -> None:
     with replacing_file(path) as staged:
         write(str(staged), *args, **kwargs)
-
-
-def _publish(publish: Any, conf: Any, **options: Any) -> None:
-    """Add our site to asv's, and build both beside the old one, which asv would delete first."""
-    from tachograph.site.writing import staged_site, write_site
-
-    html_dir, results = conf.html_dir, Path(conf.results_dir)
-    try:
-        with staged_site(Path(html_dir), [results, Path(conf.benchmark_dir)]) as staged:
-            conf.html_dir = str(staged)
-            publish(conf, **options)
-            write_site(staged, results, conf.project, checkout(conf), conf.show_commit_url)
-    except TachographError as error:
-        raise util.UserError(str(error)) from None
-    finally:
-        conf.html_dir = html_dir
 
 
 def name_suite(conf: Any) -> None:

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from tachograph.gate.builds import Build
-from tachograph.gate.processes import Failure, Worker
+from tachograph.builds.layers import Build
+from tachograph.engine.processes import Failure, Worker
 
 BASE, HEAD = SIDES = (0, 1)
 SIDE_NAMES = ("base", "head")

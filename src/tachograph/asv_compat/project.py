@@ -15,7 +15,7 @@ from asv.plugin_manager import plugin_manager
 from asv.repo import NoSuchNameError, get_repo
 from asv.util import ProcessError, UserError
 
-from tachograph import asv_hooks
+from tachograph.asv_compat import hooks
 from tachograph.errors import TachographError
 from tachograph.files import locked
 
@@ -35,7 +35,7 @@ class Project:
 
     @property
     def checkout(self) -> Path:
-        return asv_hooks.checkout(self.conf)
+        return hooks.checkout(self.conf)
 
     @property
     def work_folder(self) -> Path:
@@ -130,7 +130,7 @@ def _load_config(path: Path) -> Any:
         conf.build_command = _DEFAULT_BUILD
     if conf.install_command is None:
         conf.install_command = _DEFAULT_INSTALL
-    asv_hooks.install()
+    hooks.install()
     for plugin in conf.plugins:
         try:
             plugin_manager.import_plugin(plugin)

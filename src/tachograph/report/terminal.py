@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from tachograph.gate import wording
 from tachograph.gate.report import Report
+from tachograph.report import wording
 from tachograph.text import console, one_line, print_table
 
 _STYLES = {"worse": "red", "broken": "red", "better": "green", "unsure": "yellow", "skipped": "dim"}

@@ -2,8 +2,8 @@
 
 import re
 
-from tachograph.gate import wording
 from tachograph.gate.report import Finding, Report
+from tachograph.report import wording
 from tachograph.text import one_line
 
 LIMIT = 65_536  # characters in a GitHub comment

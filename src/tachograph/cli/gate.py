@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
+from tachograph.cli.options import Bench, Config, Environment, Full, Json, Pin, compile_bench
 from tachograph.errors import TachographError
 from tachograph.files import check_writable, replacing_file
-from tachograph.options import Bench, Config, Environment, Full, Json, Pin, compile_bench
 
 if TYPE_CHECKING:
     from tachograph.gate.report import Report
@@ -64,10 +64,10 @@ def continuous(
     ] = False,
 ) -> None:
     """Compare two commits. Exits with 1 if HEAD is worse."""
+    from tachograph.asv_compat.project import open_project
+    from tachograph.engine.cases import Settings
     from tachograph.gate import command
-    from tachograph.gate.cases import Settings
     from tachograph.gate.commits import accepted_in
-    from tachograph.project import open_project
 
     if len(commits) > 2:
         raise TachographError(f"expected [BASE] HEAD, but got {len(commits)} commits")
@@ -113,8 +113,8 @@ def merge(
 
 
 def _finish(report: "Report", json: Path | None, markdown: Path | None, **display: bool) -> None:
-    from tachograph.gate import terminal
-    from tachograph.gate.markdown import render
+    from tachograph.report import terminal
+    from tachograph.report.markdown import render
 
     for path, text in ((json, type(report).to_json), (markdown, render)):
         if path:

@@ -19,9 +19,9 @@ import asv_runner
 from asv.util import ProcessError
 from packaging.requirements import Requirement
 
-from tachograph import asv_hooks, environments
+from tachograph.asv_compat import environments, hooks
+from tachograph.asv_compat.project import Project
 from tachograph.errors import TachographError
-from tachograph.project import Project
 
 _KEPT_BUILDS = 8
 
@@ -52,9 +52,9 @@ def build_both(project: Project, env: Any, commits: tuple[str, str]) -> list[Bui
 
 def _share(project: Project, env: Any) -> Path:
     """Make shared/, starting again if the environment's packages have changed."""
-    python = asv_hooks.interpreter(env)
+    python = hooks.interpreter(env)
     sources = [project.conf.project, str(project.checkout), str(Path(project.conf.env_dir).resolve())]
-    entries = json.loads(_run(python, "-I", asv_hooks.LAUNCHER, "sites", *sources))
+    entries = json.loads(_run(python, "-I", hooks.LAUNCHER, "sites", *sources))
     shared = project.work_folder / _key(env.dir_name) / "shared"
     stamp, contents = shared / "contents", _key(python, entries, asv_runner.__file__)
     if stamp.exists() and stamp.read_text() == contents:
@@ -84,10 +84,10 @@ def _build(project: Project, env: Any, shared: Path, commit: str) -> Build:
     prefix = (
         shared.parent / "builds" / _key(commit, conf.build_command, conf.install_command, conf.repo_subdir)
     )
-    layer = asv_hooks.Layer(conf, env, prefix)
+    layer = hooks.Layer(conf, env, prefix)
     if layer.installed_commit_hash != commit:
         shutil.rmtree(prefix, ignore_errors=True)
-        _add_site(_virtualenv(asv_hooks.interpreter(env), prefix, "--no-seed"), _packages(shared))
+        _add_site(_virtualenv(hooks.interpreter(env), prefix, "--no-seed"), _packages(shared))
         pip = prefix / "bin" / "pip"  # the environment's own pip script would install into the environment
         pip.write_text('#!/bin/sh\nexec "$(dirname "$0")/python" -m pip "$@"\n')
         pip.chmod(0o755)

@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tachograph.gate.cases import Case, Settings
-from tachograph.gate.decision import middle, spread
-from tachograph.gate.processes import Failure
-from tachograph.gate.rounds import BASE, HEAD, SIDES, Group, Round
+from tachograph.engine.cases import Case, Settings
+from tachograph.engine.processes import Failure
+from tachograph.engine.rounds import BASE, HEAD, SIDES, Group, Round
 from tachograph.inside import scheduler
+from tachograph.stats.decision import middle, spread
 
 _BATCH_SECONDS = 50e-6  # calls are timed in batches of about this length
 _TURN_SECONDS = 250e-6

@@ -8,7 +8,7 @@ disagree. Arrays are (runs, series) of log times less each series' level, with N
 
 import numpy as np
 
-from tachograph.analysis.segments import Floats, median, noise
+from tachograph.stats.segments import Floats, median, noise
 
 LEAST_SERIES = 8  # with fewer, a shared shift cannot be told from a few real ones
 _LEAST_RUNS = 24  # for learning more than one shift for all

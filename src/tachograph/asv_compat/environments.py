@@ -12,7 +12,7 @@ from asv import environment
 from asv.util import ProcessError, UserError
 from packaging.utils import canonicalize_name
 
-from tachograph import asv_hooks
+from tachograph.asv_compat import hooks
 from tachograph.errors import TachographError
 
 THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -46,9 +46,7 @@ def python_version(env: Any) -> str:
     if env.can_install_project():
         return env.python
     code = "import sys; print(*sys.version_info[:2], sep='.')"
-    return subprocess.run(
-        [asv_hooks.interpreter(env), "-c", code], capture_output=True, text=True
-    ).stdout.strip()
+    return subprocess.run([hooks.interpreter(env), "-c", code], capture_output=True, text=True).stdout.strip()
 
 
 def _environments(conf: Any, kind: str, python: str) -> list[Any]:
@@ -59,7 +57,7 @@ def _environments(conf: Any, kind: str, python: str) -> list[Any]:
     if python:
         conf.pythons, conf.include = [python], []
     rows = environment.iter_matrix(kind, conf.pythons, conf, explicit_selection=bool(python))
-    found = [_construct(conf, kind, *asv_hooks.split_matrix_row(row)) for row in rows]
+    found = [_construct(conf, kind, *hooks.split_matrix_row(row)) for row in rows]
     if not found:
         raise TachographError(f"the configuration's `exclude` leaves no {kind} environment. {FLAGS}")
     return found
@@ -68,7 +66,7 @@ def _environments(conf: Any, kind: str, python: str) -> list[Any]:
 def _first_variables(conf: Any) -> dict[Any, str]:
     """The matrix's variables, such as thread counts, which asv drops for an existing environment."""
     rows = environment.iter_matrix("existing", [THIS_PYTHON], conf, explicit_selection=True)
-    return asv_hooks.split_matrix_row(next(rows))[2]
+    return hooks.split_matrix_row(next(rows))[2]
 
 
 def _construct(conf: Any, kind: str, python: str, requirements: dict[str, str], variables: Any) -> Any:
@@ -77,7 +75,7 @@ def _construct(conf: Any, kind: str, python: str, requirements: dict[str, str], 
         requirements["pip+asv_runner"] = metadata.version("asv_runner")
     try:
         env = environment.get_environment_class_by_name(kind)(conf, python, requirements, variables)
-        asv_hooks.use_interpreter(env, _working_python)
+        hooks.use_interpreter(env, _working_python)
     except (environment.EnvironmentUnavailable, OSError) as error:
         cause = str(error).partition(" Allowed values")[0].rstrip(". ") or "it does not run"
         raise TachographError(

@@ -1,30 +1,16 @@
-"""The `tachograph` command. Each command imports what it needs, so that `--help` is quick."""
+"""The `run` command."""
 
 import os
 import re
-import signal
-import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tachograph.analysis.cli import steps
+from tachograph.cli.options import Bench, Config, Environment, Full, Pin, compile_bench
+from tachograph.cli.site import announce
 from tachograph.errors import TachographError
-from tachograph.gate import cli as gate
-from tachograph.options import Bench, Config, Environment, Full, Pin, compile_bench
-from tachograph.scaling.cli import scaling
-
-app = typer.Typer(
-    help="Track the speed and memory of an asv project over git history.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
 
 
-@app.command()
 def run(
     commits: Annotated[
         list[str] | None,
@@ -54,11 +40,11 @@ def run(
     config: Config = None,
 ) -> None:
     """Measure what has no result yet, then publish. Without RANGE, the newest three such commits."""
+    from tachograph.asv_compat.project import open_project
     from tachograph.history.campaign import Campaign
     from tachograph.history.jobs import Options
     from tachograph.history.measure import measure
-    from tachograph.history.publish import publish
-    from tachograph.project import open_project
+    from tachograph.site.publish import publish
 
     seconds, patience = None if budget is None else _seconds("--budget", budget), _seconds("--wait", wait)
     for pattern in bench or ():
@@ -80,7 +66,7 @@ def run(
                 measure_on_cluster(campaign, scheduler, patience)
         site = publish(project)
     print(campaign.summary())
-    _announce(site)
+    announce(site)
     if campaign.failures:
         raise TachographError(
             "; ".join(campaign.failures) + ". The site shows the rest; --retry-failed tries again."
@@ -93,57 +79,3 @@ def _seconds(option: str, text: str) -> float:
     if not seconds or not re.fullmatch(f"({part})+", text):
         raise TachographError(f"{option} takes a time such as 90s, 30m or 1h30m; got {text!r}")
     return seconds
-
-
-@app.command("publish")
-def publish_command(
-    config: Config = None,
-    results: Annotated[Path | None, typer.Option(help="Publish this folder, with no configuration.")] = None,
-    html: Annotated[Path, typer.Option(help="With --results: where to write.")] = Path("html"),
-    repo: Annotated[Path | None, typer.Option(help="With --results: for commit order and subjects.")] = None,
-) -> None:
-    """Write the site from the stored results."""
-    from tachograph.history.publish import publish, publish_folder
-    from tachograph.project import open_project
-
-    if results:
-        site = publish_folder(results, html, repo)
-    elif repo or html != Path("html"):
-        raise TachographError("--html and --repo go with --results; a configuration names its own")
-    else:
-        with open_project(config, repository_needed=False) as project:
-            site = publish(project)
-    _announce(site)
-
-
-app.command()(gate.continuous)
-app.command()(gate.merge)
-app.command()(scaling)
-app.command()(steps)
-
-
-def _announce(site: Path) -> None:
-    print(f"Published {(site / 'index.html').as_uri()}")
-
-
-class _Stopped(BaseException):
-    """Ctrl-C or SIGTERM. Not KeyboardInterrupt, which asv and typer turn into other things."""
-
-
-def _stop(*_: object) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)  # let the clean-up finish
-    raise _Stopped("interrupted")
-
-
-def main() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _stop)
-    try:
-        app()
-    except (TachographError, OSError, _Stopped) as error:
-        print(f"tachograph: {error}", file=sys.stderr)
-        sys.exit(2)
-    except Exception:  # Python would exit with 1, which means a regression
-        sys.excepthook(*sys.exc_info())
-        sys.exit(2)

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from tachograph.cli.options import Json
 from tachograph.errors import TachographError
 from tachograph.files import check_writable, write_json
-from tachograph.options import Json
 
 
 def scaling(

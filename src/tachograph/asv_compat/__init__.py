@@ -1,0 +1,1 @@
+"""Configuration, environments and results as asv has them, and the patches of the plugin."""

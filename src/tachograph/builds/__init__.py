@@ -1,0 +1,1 @@
+"""Install each commit by itself, and keep the installs for next time."""

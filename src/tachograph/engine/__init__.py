@@ -1,0 +1,1 @@
+"""Compare two builds on a list of cases, here and now."""

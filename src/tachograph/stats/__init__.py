@@ -1,0 +1,1 @@
+"""Decisions, levels, steps and scaling laws: pure functions over numbers."""
