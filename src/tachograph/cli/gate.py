@@ -32,6 +32,7 @@ def continuous(
     profile: Annotated[bool, Option("--profile", help="Show which functions gained the time.")] = False,
     effort: Annotated[float, Option(min=0.01, help="Scales the time that undecided cases get.")] = 1.0,
     shard: Annotated[str, Option(metavar="I/N", help="Compare one part of the suite.")] = "1/1",
+    job: Annotated[str, Option(metavar="NAME", help="Tells `merge` which shards belong together.")] = "",
     json: Json = None,
     markdown: Markdown = None,
     full: Full = False,
@@ -98,18 +99,22 @@ def continuous(
     names = commits[0] if len(commits) == 2 else None, commits[-1]
     with open_project(config) as project:
         report = command.compare(project, names, settings, specs, pin or (), accepted)
+    report.job = job
     _finish(report, json, markdown, only_changed=only_changed, by_name=sort != "ratio", output=show_stderr)
 
 
 def merge(
-    reports: Annotated[list[Path], Argument(help="Each shard's --json file.")],
+    reports: Annotated[list[Path], Argument(help="The --json file of each job and shard.")],
+    error: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="Say what else could not be done, so as not to pass.")
+    ] = None,
     json: Json = None,
     markdown: Markdown = None,
 ) -> None:
-    """Join the shards of a comparison, and exit as one `continuous` would."""
-    from tachograph.gate import report
+    """Join the reports of jobs and their shards, and exit as one `continuous` would."""
+    from tachograph.gate import merging
 
-    _finish(report.merge([report.read(path) for path in reports]), json, markdown)
+    _finish(merging.merge([merging.read(path) for path in reports], error or ()), json, markdown)
 
 
 def _finish(report: "Report", json: Path | None, markdown: Path | None, **display: bool) -> None:

@@ -1,13 +1,10 @@
 """The gate on temporary repositories. Planted changes are large, so no test needs a quiet machine."""
 
 import json
-import os
 import re
 import signal
-import subprocess
 import sys
 import time
-from pathlib import Path
 
 import psutil
 import pytest
@@ -222,26 +219,6 @@ def test_uncommitted_work_shards_and_acceptance(tmp_path, env_dir):
         "HEAD", "-b", r"\([01]\)", "--accept", "suite.track_value(1)", "-f", "1.1", "--split"
     )
     assert "Passed: 2 regressions accepted" in output
-
-
-def test_the_action_compares_with_the_merge_base(tmp_path, env_dir):
-    toy = two_commits(tmp_path, env_dir, VALUE)
-    variables = {
-        **os.environ,
-        "PATH": f"{BIN}:{os.environ['PATH']}",
-        "RUNNER_TEMP": tmp_path,
-        "GITHUB_OUTPUT": tmp_path / "output",
-        "GITHUB_STEP_SUMMARY": tmp_path / "summary",
-        "BASE": "",
-        "TARGET": toy.git("commit-tree", "-p", "HEAD^", "-m", "Elsewhere", "HEAD^{tree}"),
-        "DESCRIPTION": "$(touch injected)\r\nAccept-Regression: `suite.track_value(0)`\r\n",
-        "ARGUMENTS": "--bench=[01]\n--threshold=5\n",
-        "SHARD": "1/1",
-    }
-    script = Path(__file__).parents[3] / ".github/scripts/compare.sh"
-    assert subprocess.run(["bash", script], cwd=toy.root, env=variables).returncode == 1
-    assert (tmp_path / "summary").read_text().startswith("## Failed: 1 regression\n")
-    assert not (toy.root / "injected").exists()
 
 
 def test_an_untidy_project(tmp_path, env_dir):

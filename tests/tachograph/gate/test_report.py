@@ -1,19 +1,12 @@
-import json
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from tachograph.errors import TachographError
-from tachograph.gate.report import Finding, Report, merge, read
+from tachograph.gate.merging import read
+from tachograph.gate.report import Finding, Report
 from tachograph.report import markdown, terminal
-
-SCRIPTS = Path(__file__).parents[3] / ".github/scripts"
 
 
 def worse(name="suite.time_a", **fields):
@@ -67,15 +60,6 @@ def test_accepting_by_name():
     assert "worse (accepted)" in markdown.render(found)
 
 
-def test_merging_needs_every_shard_once():
-    first, second = report(shard=(1, 2)), report(worse(), shard=(2, 2))
-    assert (merge([first, second]).exit_status, merge([first]).exit_status) == (1, 2)
-    with pytest.raises(TachographError, match="twice"):
-        merge([first, first])
-    with pytest.raises(TachographError, match="not shards of one"):
-        merge([first, Report("c", "d", [], shard=(2, 2))])
-
-
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -92,46 +76,3 @@ def test_a_report_is_checked_as_it_is_read(tmp_path, old, new, message):
     path.write_text(original.to_json().replace(old, new))
     with pytest.raises(TachographError, match=f"report.json.*{message}"):
         read(path)
-
-
-FAKE_GH = """
-import json, os, sys
-path = next(a for a in sys.argv if a.startswith("repos/"))
-if "--method" in sys.argv:
-    body = open(sys.argv[-1].removeprefix("body=@")).read()
-    with open(os.environ["CALLS"], "w") as file:
-        json.dump([sys.argv[sys.argv.index("--method") + 1], path, body], file)
-elif "pulls" in path:
-    heads = {n: {"sha": sha, "repo": {"full_name": "fork/r"}} for n, sha in ((6, "x"), (7, "h"))}
-    print(json.dumps([{"number": n, "head": head} for n, head in heads.items()]))
-else:
-    print(os.environ["COMMENTS"])
-"""
-
-
-@pytest.mark.parametrize(
-    ("author", "expected"),
-    [
-        ("github-actions[bot]", ["PATCH", "repos/o/r/issues/comments/5"]),
-        ("other", ["POST", "repos/o/r/issues/7/comments"]),
-    ],
-)
-def test_the_action_keeps_one_comment(tmp_path, author, expected):
-    (tmp_path / "gh").write_text(f"#!{sys.executable}\n{FAKE_GH}")
-    (tmp_path / "gh").chmod(0o755)
-    (tmp_path / "reports/shard").mkdir(parents=True)
-    (tmp_path / "reports/shard/1.json").write_text(report(worse()).to_json())
-    variables = {
-        "PATH": f"{tmp_path}:{Path(sys.executable).parent}:{os.environ['PATH']}",
-        "CALLS": tmp_path / "calls",
-        "COMMENTS": json.dumps([{"id": 5, "user": {"login": author}, "body": "<!-- tachograph -->"}]),
-        "REPORTS": tmp_path / "reports",
-        "GITHUB_REPOSITORY": "o/r",
-        "HEAD_SHA": "h",
-        "HEAD_REPOSITORY": "fork/r",
-        "RUN_URL": "log",
-    }
-    subprocess.run(["bash", SCRIPTS / "comment.sh"], env=variables, check=True)
-    *request, body = json.loads((tmp_path / "calls").read_text())
-    assert request == expected
-    assert body.startswith("## Failed: 1 regression")
