@@ -109,8 +109,7 @@ def replacing_folder(path: str | Path) -> Iterator[Path]:
         if scratch.exists():
             shutil.rmtree(scratch)
 
-    lock = private_folder() / f"{hashlib.sha256(bytes(target)).hexdigest()[:16]}.lock"
-    with locked(lock, f"the other process that is writing {target}"):
+    with locked_folder(target):
         tidy()
         scratch.mkdir(parents=True)
         try:
@@ -120,6 +119,12 @@ def replacing_folder(path: str | Path) -> Iterator[Path]:
             new.rename(target)
         finally:
             tidy()
+
+
+def locked_folder(folder: Path) -> contextlib.AbstractContextManager[None]:
+    """Take turns at writing a folder, without leaving a lock file in or beside it."""
+    lock = private_folder() / f"{hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16]}.lock"
+    return locked(lock, f"the other process that is writing {folder}")
 
 
 @contextlib.contextmanager
@@ -141,9 +146,10 @@ def locked(path: Path, holder: str) -> Iterator[None]:
 
 def private_folder() -> Path:
     """This user's folder among this machine's temporary files."""
-    folder = Path(tempfile.gettempdir(), f"tachograph-{os.getuid()}")
+    user = os.getuid() if hasattr(os, "getuid") else None  # Windows has a temporary folder for each user
+    folder = Path(tempfile.gettempdir(), "tachograph" if user is None else f"tachograph-{user}")
     folder.mkdir(mode=0o700, exist_ok=True)
-    if folder.lstat().st_uid != os.getuid():
+    if user is not None and folder.lstat().st_uid != user:
         raise TachographError(f"{folder} belongs to another user: set TMPDIR to another folder")
     return folder
 

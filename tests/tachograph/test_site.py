@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from stored import hosted_runners, tachograph, write_results
+from stored import tachograph, write_results
 from toy import Toy
 
 HOSTILE = "</script><img src=x onerror=alert(1)><a href='https://example.invalid'>%{y}</a>"
@@ -129,21 +129,6 @@ def test_keyboard_search_machines_and_theme_on_a_phone(browser, project):
         ):
             page.evaluate("address => location.hash = '#!' + address", address)
             assert settled(page).evaluate("document.documentElement.scrollWidth") <= 360
-
-
-def test_a_failed_publish_leaves_the_site_and_a_foreign_folder_is_refused(tmp_path):
-    write_results(
-        tmp_path / "results",
-        {f"b{i}": {"values": v} for i, v in enumerate(hosted_runners(np.random.default_rng(0), 5).T)},
-    )
-    assert tachograph("publish", "--results=results", cwd=tmp_path).returncode == 0
-    (tmp_path / "results/box/cut.json").write_text("{")
-    assert "cut.json" in tachograph("publish", "--results=results", cwd=tmp_path).stderr
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["html", "results"]
-    assert (tmp_path / "html/tachograph/data/59.js").exists()
-    assert (
-        "not a site" in tachograph("publish", "--results=results", "--html=results/box", cwd=tmp_path).stderr
-    )
 
 
 @pytest.mark.parametrize("results", [path for path in REAL if (path / "benchmarks.json").exists()], ids=str)

@@ -10,6 +10,16 @@ from asv.commands.publish import Publish
 from tachograph.asv_compat import hooks
 from tachograph.asv_compat.project import Project
 from tachograph.errors import TachographError
+from tachograph.site.target import check_folder, staged_site
+
+
+def check_target(project: Project) -> None:
+    """Raise now what publishing would raise later, if the project's `html_dir` is no place for a site."""
+    _check(project.conf, with_viewer=project.repo is not None)
+
+
+def _check(conf: Any, with_viewer: bool) -> None:
+    check_folder(Path(conf.html_dir), [Path(), Path(conf.results_dir), Path(conf.benchmark_dir)], with_viewer)
 
 
 def publish(project: Project) -> Path:
@@ -28,17 +38,10 @@ def publish(project: Project) -> Path:
 
 def publish_folder(results: Path, site: Path, repository: Path | None, name: str = "") -> Path:
     """Publish a results folder that has no configuration, and perhaps no repository."""
-    if (
-        site.is_dir()
-        and {entry.name for entry in site.iterdir()} - {"README.md"}
-        and not any((site / mark).exists() for mark in ("tachograph/data", "asv.js"))
-    ):
-        raise TachographError(
-            f"publishing would replace {site}, which is not a site: name another with --html"
-        )
-    from tachograph.site.writing import staged_site, write_site
+    check_folder(site, [results], with_viewer=False)
+    from tachograph.site.writing import write_site
 
-    with staged_site(site, [results]) as staged:
+    with staged_site(site) as staged:
         staged.mkdir()
         write_site(staged, results, name or results.resolve().parent.name, repository)
     return site.resolve()
@@ -51,11 +54,12 @@ def extend_asv_publish() -> None:
 
 def _publish(publish: Any, conf: Any, **options: Any) -> None:
     """Add our site to asv's, and build both beside the old one, which asv would delete first."""
-    from tachograph.site.writing import staged_site, write_site  # numba is slow to import
+    from tachograph.site.writing import write_site  # numba is slow to import
 
     html_dir, results = conf.html_dir, Path(conf.results_dir)
     try:
-        with staged_site(Path(html_dir), [results, Path(conf.benchmark_dir)]) as staged:
+        _check(conf, with_viewer=True)
+        with staged_site(Path(html_dir)) as staged:
             conf.html_dir = str(staged)
             publish(conf, **options)
             write_site(staged, results, conf.project, hooks.checkout(conf), conf.show_commit_url)

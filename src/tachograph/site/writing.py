@@ -1,16 +1,13 @@
 """Write the site's files."""
 
-import contextlib
 import html
 import shutil
-from collections.abc import Iterator, Sequence
 from importlib import util
 from pathlib import Path
 from typing import Any
 
 from tachograph.analysis.results import read_history
-from tachograph.errors import TachographError
-from tachograph.files import replacing_folder, strict_json
+from tachograph.files import strict_json
 from tachograph.site.data import SiteData
 
 _STATIC = Path(__file__).parent / "static"
@@ -47,17 +44,3 @@ def _write_data(folder: Path, name: str, data: Any) -> None:
     (folder / "data" / f"{name}.js").write_text(
         f'loaded["{name}"] = {strict_json(data)};\n', encoding="ascii"
     )
-
-
-@contextlib.contextmanager
-def staged_site(site: Path, kept: Sequence[Path]) -> Iterator[Path]:
-    """Yield a path at which to build. The old site stays until that succeeds, and its README for good."""
-    for folder in (Path(), *kept):
-        if folder.resolve().is_relative_to(site.resolve()):
-            raise TachographError(
-                f"publishing would replace {site}, which holds {folder}: choose another folder"
-            )
-    with replacing_folder(site) as staged:
-        yield staged
-        if (site / "README.md").exists():
-            shutil.copy(site / "README.md", staged)
