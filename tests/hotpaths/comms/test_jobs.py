@@ -16,8 +16,6 @@ import pytest
 from hotpaths.comms import available, measure
 from hotpaths.comms.local import find_tool
 
-pytestmark = pytest.mark.skipif(not available(), reason="needs the mpi extra")
-
 COMMAND = [sys.executable, "-c", "from hotpaths.cli import main; main()", "comms"]
 QUICK = ["--side=4", "--seconds=0.05"]
 LONG = ["--side=16"] * 500
@@ -33,6 +31,12 @@ CORRUPT = "messages.Buffers.fill = lambda *_: None"
 DIE = "messages.Buffers.clear = lambda *_: os.kill(os.getpid(), signal.SIGKILL)"
 DIE_STARTING = "from mpi4py import MPI; os.kill(os.getpid(), signal.SIGKILL)"  # the segment is still named
 FREEZE = "messages.Buffers.clear = lambda *_: os.kill(os.getpid(), signal.SIGSTOP)"
+
+
+@pytest.fixture(autouse=True)
+def needs_mpi():
+    if not available():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the mpi extra")
 
 
 @pytest.fixture
