@@ -2,7 +2,7 @@ name: tachograph
 description: Fail a pull request that makes an asv benchmark slower. Needs no write permission and no secret.
 inputs:
   base:
-    description: The commit to compare with. Default, the merge base of the pull request.
+    description: The commit to compare with. Default, the one that the pull request, merge group or push builds on.
     default: ""
   arguments:
     description: More arguments for `tachograph continuous`, one to a line, such as `--threshold=5`.
@@ -10,28 +10,48 @@ inputs:
   shard:
     description: This job's share of the suite, as i/n.
     default: 1/1
+  job:
+    description: The name that shards of one comparison share. Default, the job's id and its other matrix values.
+    default: ""
 runs:
   using: composite
+  # Text from the event goes through variables and files, never into a script.
+  # `python -I` keeps the checkout's modules from standing in for Python's own.
   steps:
+    - id: register
+      name: Name the job
+      shell: bash
+      env:
+        JOB: ${{ inputs.job }}
+        SHARD: ${{ inputs.shard }}
+        MATRIX: ${{ toJSON(matrix) }}
+        STRATEGY: ${{ toJSON(strategy) }}
+      run: python -I "$GITHUB_ACTION_PATH/.github/scripts/register.py"
+    # Only this step is given the token, and it runs none of the pull request's code.
+    - name: Read the description
+      shell: bash
+      env:
+        GH_TOKEN: ${{ github.token }}
+        FOLDER: ${{ steps.register.outputs.folder }}
+      run: bash "$GITHUB_ACTION_PATH/.github/scripts/description.sh" > "$FOLDER/description.txt"
     - name: Install tachograph
       shell: bash
       run: |
-        python -m venv "$RUNNER_TEMP/tachograph-venv"
+        python -I -m venv "$RUNNER_TEMP/tachograph-venv"
         "$RUNNER_TEMP/tachograph-venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
-    - id: compare
-      name: Compare
+    - name: Compare
       shell: bash
-      # Text from the event goes through variables, never into the script.
       env:
         BASE: ${{ inputs.base }}
-        TARGET: ${{ github.event.pull_request.base.sha }}
-        DESCRIPTION: ${{ github.event.pull_request.body }}
         ARGUMENTS: ${{ inputs.arguments }}
         SHARD: ${{ inputs.shard }}
+        JOB: ${{ steps.register.outputs.job }}
+        ARTIFACT: ${{ steps.register.outputs.artifact }}
+        FOLDER: ${{ steps.register.outputs.folder }}
       run: PATH="$PATH:$RUNNER_TEMP/tachograph-venv/bin" bash "$GITHUB_ACTION_PATH/.github/scripts/compare.sh"
-    - if: ${{ !cancelled() }}
-      uses: actions/upload-artifact@v4
+    - if: ${{ !cancelled() && steps.register.outcome == 'success' }}
+      uses: actions/upload-artifact@v7
       with:
-        name: tachograph-${{ steps.compare.outputs.shard }}
-        path: ${{ runner.temp }}/tachograph-report/*.json
-        overwrite: true
+        name: ${{ steps.register.outputs.artifact }}
+        path: ${{ steps.register.outputs.folder }}/${{ steps.register.outputs.artifact }}.*
+        if-no-files-found: error

@@ -2,24 +2,52 @@
 # Keep one comment on a pull request up to date from the reports in $REPORTS.
 #
 # The reports were written beside the pull request's code, so they are only data: the Markdown is rendered here,
-# and the pull request is found from GitHub's own record of the run.
+# and the pull request and the fate of each job are found from GitHub's own record of the run.
 set -euo pipefail
 
-marker='<!-- tachograph -->'
+export MARKER='<!-- tachograph -->'
 api=repos/$GITHUB_REPOSITORY
 body=$(mktemp)
+run() { jq -r ".workflow_run.$1" "$GITHUB_EVENT_PATH"; }
+HEAD_SHA=$(run head_sha)
+HEAD_REPOSITORY=$(run head_repository.full_name)
+STARTED=$(run run_started_at)
+export HEAD_SHA HEAD_REPOSITORY STARTED
 
-shopt -s nullglob
-tachograph merge "$REPORTS"/*/*.json "$REPORTS"/*.json --markdown "$body" > /dev/null 2>&1 || true
-[ -s "$body" ] || echo '## Incomplete: the comparison could not be done' > "$body"
-printf '\n[Log](%s)\n%s\n' "$RUN_URL" "$marker" >> "$body"
+# Editing the description starts another run for the same commit, and that one has the last word.
+later=$(gh api "$api/actions/workflows/$(run workflow_id)/runs?event=pull_request&head_sha=$HEAD_SHA" | jq -r '
+  .workflow_runs[] | select(.head_repository.full_name == env.HEAD_REPOSITORY and .run_started_at > env.STARTED)
+  | .id') || later=
+[ -z "$later" ] || exit 0
+
+# The run's conclusion is not enough: it is a success when a job is skipped, or fails with continue-on-error.
+failed_jobs=$(gh api --paginate "$api/actions/runs/$(run id)/jobs?filter=all&per_page=100" | jq -rs '
+  map(.jobs[]) | group_by(.name)[] | (map(.run_attempt) | max) as $last | .[]
+  | select(.run_attempt == $last and .conclusion != "success") | "the job \(.name) ended as: \(.conclusion)"') ||
+  failed_jobs="the run's jobs could not be listed"
+failures=()
+while IFS= read -r line; do
+  [ -z "$line" ] || failures+=("$line")
+done <<< "$failed_jobs"
+[ -n "$failed_jobs" ] || [ "$(run conclusion)" = success ] || failures+=("the run ended as: $(run conclusion)")
+[ "$DOWNLOAD" = success ] || failures+=("the reports could not all be downloaded")
+
+python -I "$(dirname "$0")/summarize.py" "$REPORTS" ${failures[@]+"${failures[@]}"} > "$body" ||
+  echo '## Incomplete: the reports could not be read' > "$body"
+printf '\n[Log](%s)\n%s\n' "$(run html_url)" "$MARKER" >> "$body"
+
+# Unlike REST's /user, this also answers for the workflow's own token and for an app's.
+AUTHOR=$(gh api graphql --raw-field 'query={viewer{login}}' | jq -er .data.viewer.login)
+export AUTHOR
 
 # Only a pull request whose newest commit was measured: a slow, older run must not replace a newer result.
 numbers=$(gh api --paginate "$api/pulls?state=open&per_page=100" |
   jq -r '.[] | select(.head.sha == env.HEAD_SHA and .head.repo.full_name == env.HEAD_REPOSITORY) | .number')
 for number in $numbers; do
-  comment=$(gh api --paginate "$api/issues/$number/comments" | jq -rs --arg marker "$marker" \
-    'add | map(select(.user.login == "github-actions[bot]" and (.body | contains($marker)))) | .[0].id // empty')
+  # The marker has a line to itself, which it does not in a reply that quotes the comment.
+  comment=$(gh api --paginate "$api/issues/$number/comments" | jq -rs '
+    add | map(select(.user.login == env.AUTHOR and any(.body | splits("\r?\n"); . == env.MARKER)))
+    | last.id // empty')
   if [ -n "$comment" ]; then
     gh api --silent --method PATCH "$api/issues/comments/$comment" --field "body=@$body"
   else

@@ -2,23 +2,14 @@
 # The comparing step of action.yml.
 set -euo pipefail
 
-name=${SHARD//\//-of-}
-echo "shard=$name" >> "$GITHUB_OUTPUT"
-report=$RUNNER_TEMP/tachograph-report
-mkdir -p "$report"
-printf '%s\n' "$DESCRIPTION" > "$report/description.txt"
-
-extra=()
+options=(--shard "$SHARD" "--job=$JOB" --accept-from "$FOLDER/description.txt")
+options+=(--json "$FOLDER/$ARTIFACT.json" --markdown "$FOLDER/report.md")
 while IFS= read -r line; do
-  [ -z "$line" ] || extra+=("$line")
+  [ -z "$line" ] || options+=("$line")
 done <<< "$ARGUMENTS"
-if [ -z "$BASE" ] && [ -n "$TARGET" ]; then
-  # A shallow clone has no merge base, and tachograph then says how to fetch it.
-  BASE=$(git merge-base "$TARGET" HEAD || echo "$TARGET")
-fi
+[ -n "$BASE" ] || BASE=$(bash "$(dirname "$0")/base.sh")
 
 status=0
-tachograph continuous "${BASE:-HEAD^}" HEAD --shard "$SHARD" --accept-from "$report/description.txt" \
-  --json "$report/$name.json" --markdown "$report/report.md" ${extra[@]+"${extra[@]}"} || status=$?
-[ ! -f "$report/report.md" ] || cat "$report/report.md" >> "$GITHUB_STEP_SUMMARY"
+tachograph continuous "$BASE" HEAD "${options[@]}" || status=$?
+[ ! -f "$FOLDER/report.md" ] || cat "$FOLDER/report.md" >> "$GITHUB_STEP_SUMMARY"
 exit "$status"

@@ -11,7 +11,8 @@ concurrency: comment-${{ github.event.workflow_run.head_sha }}
 
 jobs:
   comment:
-    if: github.event.workflow_run.event == 'pull_request' && github.event.workflow_run.conclusion != 'cancelled'
+    # A cancelled run counts too: it must not leave an earlier "Passed" standing.
+    if: github.event.workflow_run.event == 'pull_request'
     runs-on: ubuntu-24.04
     permissions:
       actions: read
@@ -19,7 +20,7 @@ jobs:
       pull-requests: write
     steps:
       # This checks out the default branch, never the pull request.
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: ./.github/actions/comment

@@ -25,7 +25,7 @@ jobs:
     outputs:
       site: ${{ steps.site.outcome }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
           persist-credentials: false
@@ -39,13 +39,14 @@ jobs:
         timeout-minutes: 160
         run: tachograph run --budget 140m --machine github-ubuntu "main --max-count=30"
       # A failed benchmark or a timeout must not cost the results that were finished.
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: results
           path: results
+          overwrite: true
       - id: site
-        uses: actions/upload-pages-artifact@v4
+        uses: actions/upload-pages-artifact@v5
         if: ${{ !cancelled() && hashFiles('html/index.html') != '' }}
         with:
           path: html
@@ -57,11 +58,11 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
       - run: git switch "$RESULTS_BRANCH" || git switch --orphan "$RESULTS_BRANCH"
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           name: results
           path: results
@@ -84,4 +85,4 @@ jobs:
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -1,56 +1,40 @@
 name: Benchmarks
 
-on: pull_request
+on:
+  pull_request:
+    # `edited` follows the description's Accept-Regression: lines, and a change of base branch.
+    types: [opened, synchronize, reopened, edited]
+  merge_group:
 
 permissions:
   contents: read
+  pull-requests: read
 
 concurrency:
   group: benchmarks-${{ github.ref }}
   cancel-in-progress: true
 
 jobs:
-  # The required check.
+  # The required check. It has no `if`, since a skipped job counts as a pass.
   gate:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
-      - uses: ./
+      - name: Take the gate from the base, so that a change is not its own judge
+        env:
+          BASE: ${{ github.event.merge_group.base_sha || 'HEAD^' }}
+        run: |
+          rm -rf .base
+          git worktree add --detach .base "$BASE"
+      - uses: ./.base
         with:
           arguments: --profile
         env:
           PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
-
-  # Advisory: stock asv is too noisy to block a merge.
-  asv:
-    continue-on-error: true
-    runs-on: ubuntu-24.04
-    timeout-minutes: 45
-    steps:
-      - uses: actions/checkout@v5
-        with:
-          ref: ${{ github.event.pull_request.head.sha }}
-          fetch-depth: 0
-          persist-credentials: false
-      - uses: ./.github/actions/setup
-      - name: Compare with the merge base
-        env:
-          TARGET: ${{ github.event.pull_request.base.sha }}
-        run: |
-          # asv continuous overwrites both commits' stored results, so it gets a scratch folder.
-          jq --arg folder "$RUNNER_TEMP/results" '.results_dir = $folder | .branches = ["HEAD"]' \
-            asv.conf.json > scratch.conf.json
-          base=$(git merge-base "$TARGET" HEAD)
-          status=0
-          asv continuous --config scratch.conf.json --factor 1.5 "$base" HEAD || status=$?
-          # Indented, so that Markdown shows benchmark names as text.
-          asv compare --config scratch.conf.json --factor 1.5 --split "$base" HEAD |
-            sed 's/^/    /' >> "$GITHUB_STEP_SUMMARY"
-          exit "$status"

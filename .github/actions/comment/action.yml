@@ -12,20 +12,21 @@ runs:
     - name: Install tachograph
       shell: bash
       run: |
-        python -m venv "$RUNNER_TEMP/tachograph-venv"
+        python -I -m venv "$RUNNER_TEMP/tachograph-venv"
         "$RUNNER_TEMP/tachograph-venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH/../../.."
-    - uses: actions/download-artifact@v5
+    - id: download
+      uses: actions/download-artifact@v8
       with:
         pattern: tachograph-*
         path: ${{ runner.temp }}/tachograph-reports
         run-id: ${{ github.event.workflow_run.id }}
         github-token: ${{ inputs.token }}
-    - name: Comment
+    # Also after a failed download, or an earlier "Passed" would stay.
+    - if: ${{ !cancelled() }}
+      name: Comment
       shell: bash
       env:
         GH_TOKEN: ${{ inputs.token }}
         REPORTS: ${{ runner.temp }}/tachograph-reports
-        HEAD_SHA: ${{ github.event.workflow_run.head_sha }}
-        HEAD_REPOSITORY: ${{ github.event.workflow_run.head_repository.full_name }}
-        RUN_URL: ${{ github.event.workflow_run.html_url }}
-      run: PATH="$PATH:$RUNNER_TEMP/tachograph-venv/bin" bash "$GITHUB_ACTION_PATH/../../scripts/comment.sh"
+        DOWNLOAD: ${{ steps.download.outcome }}
+      run: PATH="$RUNNER_TEMP/tachograph-venv/bin:$PATH" bash "$GITHUB_ACTION_PATH/../../scripts/comment.sh"

@@ -3,7 +3,7 @@ description: Python and .venv, with the CPU build of torch.
 runs:
   using: composite
   steps:
-    - uses: actions/setup-python@v6
+    - uses: actions/setup-python@v7
       with:
         python-version: "3.12"
         cache: pip
