@@ -8,20 +8,19 @@ set -euo pipefail
 export MARKER='<!-- tachograph -->'
 api=repos/$GITHUB_REPOSITORY
 body=$(mktemp)
-run() { jq -r ".workflow_run.$1" "$GITHUB_EVENT_PATH"; }
-HEAD_SHA=$(run head_sha)
-HEAD_REPOSITORY=$(run head_repository.full_name)
-STARTED=$(run run_started_at)
+read -r run_id workflow_id HEAD_SHA STARTED conclusion log HEAD_REPOSITORY <<< "$(jq -r '.workflow_run
+  | [.id, .workflow_id, .head_sha, .run_started_at, .conclusion, .html_url, .head_repository.full_name]
+  | map(tostring) | join(" ")' "$GITHUB_EVENT_PATH")"
 export HEAD_SHA HEAD_REPOSITORY STARTED
 
 # Editing the description starts another run for the same commit, and that one has the last word.
-later=$(gh api "$api/actions/workflows/$(run workflow_id)/runs?event=pull_request&head_sha=$HEAD_SHA" | jq -r '
+later=$(gh api "$api/actions/workflows/$workflow_id/runs?event=pull_request&head_sha=$HEAD_SHA" | jq -r '
   .workflow_runs[] | select(.head_repository.full_name == env.HEAD_REPOSITORY and .run_started_at > env.STARTED)
   | .id') || later=
 [ -z "$later" ] || exit 0
 
 # The run's conclusion is not enough: it is a success when a job is skipped, or fails with continue-on-error.
-failed_jobs=$(gh api --paginate "$api/actions/runs/$(run id)/jobs?filter=all&per_page=100" | jq -rs '
+failed_jobs=$(gh api --paginate "$api/actions/runs/$run_id/jobs?filter=all&per_page=100" | jq -rs '
   map(.jobs[]) | group_by(.name)[] | (map(.run_attempt) | max) as $last | .[]
   | select(.run_attempt == $last and .conclusion != "success") | "the job \(.name) ended as: \(.conclusion)"') ||
   failed_jobs="the run's jobs could not be listed"
@@ -29,12 +28,12 @@ failures=()
 while IFS= read -r line; do
   [ -z "$line" ] || failures+=("$line")
 done <<< "$failed_jobs"
-[ -n "$failed_jobs" ] || [ "$(run conclusion)" = success ] || failures+=("the run ended as: $(run conclusion)")
+[ -n "$failed_jobs" ] || [ "$conclusion" = success ] || failures+=("the run ended as: $conclusion")
 [ "$DOWNLOAD" = success ] || failures+=("the reports could not all be downloaded")
 
 python -I "$(dirname "$0")/summarize.py" "$REPORTS" ${failures[@]+"${failures[@]}"} > "$body" ||
   echo '## Incomplete: the reports could not be read' > "$body"
-printf '\n[Log](%s)\n%s\n' "$(run html_url)" "$MARKER" >> "$body"
+printf '\n[Log](%s)\n%s\n' "$log" "$MARKER" >> "$body"
 
 # Unlike REST's /user, this also answers for the workflow's own token and for an app's.
 AUTHOR=$(gh api graphql --raw-field 'query={viewer{login}}' | jq -er .data.viewer.login)

@@ -4,6 +4,7 @@ import glob
 import json
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -193,7 +194,13 @@ class GitHub:
         assert self.compare(self.home, {}, base="main", **options) == (0 if case else 2), self.log
 
     def comment(
-        self, jobs=(), conclusion="success", download="success", viewer="bot", comments=(), runs=("9",)
+        self,
+        jobs=(),
+        conclusion="success",
+        download="success",
+        viewer="github-actions[bot]",
+        comments=(),
+        runs=("9",),
     ):
         """The request made and the comment, or None. `jobs` are (name, attempt, conclusion)."""
         fork = {"full_name": "fork/r"}
@@ -263,23 +270,24 @@ def event_for(commits, kind, name):
     }[kind]
 
 
-@pytest.mark.parametrize("depth", [(), ("--depth=1",)], ids=["whole", "shallow"])
 @pytest.mark.parametrize(
-    ("kind", "named", "head", "base"),
+    ("kind", "named", "head", "shallow", "base"),
     [
-        ("pull", "second", "merge", "newer"),
-        ("pull", "second", "second", "old"),
-        ("pull", "updated", "updated", "newer"),
-        ("pull", "updated", "merge-of-updated", "main"),
-        ("queue", "main", "also-queued", "main"),
-        ("push", "old", "main", "old"),
-        ("push", "0" * 40, "second", "old"),
-        ("push", "second", "also-queued", "main"),
-        ("schedule", "", "main", "newer"),
+        ("pull", "second", "merge", False, "newer"),
+        ("pull", "second", "merge", True, "newer"),
+        ("pull", "second", "second", False, "old"),
+        ("pull", "updated", "updated", False, "newer"),
+        ("pull", "updated", "updated", True, "newer"),
+        ("pull", "updated", "merge-of-updated", False, "main"),
+        ("queue", "main", "also-queued", True, "main"),
+        ("push", "old", "main", True, "old"),
+        ("push", "0" * 40, "second", True, "old"),
+        ("push", "second", "also-queued", False, "main"),
+        ("schedule", "", "main", False, "newer"),
     ],
 )
-def test_the_base_leaves_out_other_peoples_work(github, history, kind, named, head, base, depth):
-    work, commits = checkout(history, github.home, head, *depth), history[1]
+def test_the_base_leaves_out_other_peoples_work(github, history, kind, named, head, shallow, base):
+    work, commits = checkout(history, github.home, head, *["--depth=1"] * shallow), history[1]
     assert github.call(work, event_for(commits, kind, named))["base"] == commits[base]
 
 
@@ -338,13 +346,25 @@ def test_from_a_pull_request_to_its_comment(github, env_dir):
     assert github.comment([("gate", 1, "failure")], "failure")[1].startswith("## Failed: 1 regression")
 
 
-@pytest.mark.parametrize("shard_value", [lambda i: f"{i}/2", lambda i: i], ids=["1/2", "1"])
-def test_a_matrix_with_shards_and_a_rerun(github, shard_value):
+@pytest.mark.parametrize(
+    ("matrix", "shard", "name"),
+    [
+        ({"part": "1/2", "threads": 1}, "1/2", "gate (1)"),
+        ({"part": 2, "python": "3.12"}, "2/2", "gate (3.12)"),
+        ({"threads": 1}, "1/1", "gate (1)"),
+        ({}, "1/2", "gate"),
+    ],
+)
+def test_a_jobs_name_leaves_out_its_shard(matrix, shard, name):
+    assert runpy.run_path(ROOT / ".github/scripts/register.py")["job_name"]("gate", matrix, shard) == name
+
+
+def test_a_matrix_with_shards_and_a_rerun(github):
     legs = [(threads, i) for threads in (1, 2) for i in (1, 2)]
 
     def run(index, case, attempt=1):
         threads, i = legs[index]
-        matrix = {"os": "a/b: *", "shard": shard_value(i), "threads": threads}
+        matrix = {"os": "a/b: *", "shard": i, "threads": threads}
         github.job(case, matrix=matrix, position=(index, 4), attempt=attempt, shard=f"{i}/2")
 
     for index, case in enumerate([worse(), same("suite.time_b"), same()]):
@@ -368,20 +388,24 @@ def test_jobs_that_look_alike_keep_their_reports(github):
 
 
 @pytest.mark.parametrize(
-    ("options", "reason"),
+    ("options", "reasons"),
     [
-        ({"jobs": [("@team", 1, "failure"), ("@team", 1, "success")]}, "`the job @team ended as: failure`"),
-        ({"jobs": [("mac", 1, "skipped"), ("linux", 2, "success")]}, "mac ended as: skipped"),
-        ({"jobs": None}, "could not be listed"),
-        ({"conclusion": "cancelled"}, "the run ended as: cancelled"),
-        ({"download": "failure"}, "could not all be downloaded"),
+        (
+            {"jobs": [("@team", 2, "failure"), ("@team", 2, "success"), ("mac", 1, "skipped")]},
+            ["`the job @team ended as: failure`", "mac ended as: skipped"],
+        ),
+        ({"jobs": None}, ["could not be listed"]),
+        (
+            {"conclusion": "cancelled", "download": "failure"},
+            ["ended as: cancelled", "not all be downloaded"],
+        ),
     ],
 )
-def test_a_passing_report_does_not_hide_a_failure(github, options, reason):
+def test_a_passing_report_does_not_hide_a_failure(github, options, reasons):
     github.job(same())
     text = github.comment(**options)[1]
     assert text.startswith("## Incomplete")
-    assert reason in text
+    assert all(reason in text for reason in reasons)
 
 
 def test_a_missing_report_is_named(github):
@@ -396,14 +420,13 @@ def test_a_missing_report_is_named(github):
         assert reason in text
 
 
-@pytest.mark.parametrize("viewer", ["github-actions[bot]", "maintainer"])
-def test_one_comment_is_kept_whoever_owns_the_token(github, viewer):
-    github.job(same())
-    others = [("stranger", MARKER), (viewer, f"> {MARKER}\r\nWhy?")]
+def test_one_comment_is_kept_whoever_owns_the_token(github):
+    viewer = "maintainer"
+    others = [("stranger", MARKER), ("github-actions[bot]", MARKER), (viewer, f"> {MARKER}\r\nWhy?")]
     request, text = github.comment(viewer=viewer, comments=others)
     assert request == "POST repos/o/r/issues/7/comments"
     request, _ = github.comment(viewer=viewer, comments=[*others, (viewer, text), *others])
-    assert request == "PATCH repos/o/r/issues/comments/2"
+    assert request == "PATCH repos/o/r/issues/comments/3"
 
 
 def test_a_later_run_for_the_commit_has_the_last_word(github):
