@@ -1,0 +1,77 @@
+"""The code that could get to a change, whether or not a trace saw it do so.
+
+A compiler calls functions without running them as Python, and a path that depends on chance may not have
+been taken yet. For these, a function counts if it mentions a changed name, or the name of one that does.
+"""
+
+import ast
+import functools
+from collections.abc import Iterator
+
+from tachograph.footprints.changes import Changes
+from tachograph.footprints.footprint import Name
+from tachograph.footprints.outline import Code, Outline, Statement
+
+
+def leading_to(changed: frozenset[Name], modules: frozenset[str], changes: Changes) -> dict[Name, Name]:
+    """For each function of `modules` that may lead to one of the changed names, that name."""
+
+    def mentioning(word: str) -> Iterator[tuple[str, Outline]]:
+        for file in sorted(modules):
+            if changes.contains(file, word.encode()) and (module := changes.outline(file)):
+                yield file, module
+
+    @functools.cache
+    def altered_by(callee: str) -> set[str]:
+        """Where a decorator or the like may keep what it is given."""
+        functions = (item for _, module in mentioning(f"def {callee}") for item in module.functions.items())
+        return {
+            word for name, code in functions if name.rpartition(".")[2] == callee for word in _altered(code)
+        }
+
+    def passed_on(word: str, statement: Statement) -> set[str]:
+        if isinstance(statement.node, ast.Import | ast.ImportFrom):
+            return {alias.asname for alias in statement.node.names if alias.name == word and alias.asname}
+        if "__all__" in statement.bound:
+            return set()
+        callees = {name for name in statement.words if name.isidentifier()}
+        aliases = {part.asname for part in statement.parts if isinstance(part, ast.alias) and part.asname}
+        return aliases.union(statement.bound, _altered(statement), *map(altered_by, callees))
+
+    leads = {name: name for name in changed}
+    pending = [(_word_for(name[1]), name) for name in sorted(changed)]
+    followed = set()
+    while pending:
+        word, origin = pending.pop()
+        if word in followed:
+            continue
+        followed.add(word)
+        for file, module in mentioning(word):
+            is_global = word in module.times_bound or "*" in module.times_bound
+            for function, code in module.functions.items():
+                if word in (code.words if is_global else code.members):
+                    leads.setdefault((file, function), origin)
+                    pending.append((_word_for(function), origin))
+            for statement in module.statements:
+                if word in statement.words or word in statement.bound:
+                    pending += [(further, origin) for further in sorted(passed_on(word, statement))]
+    return leads
+
+
+def _altered(code: Code) -> set[str]:
+    """What a statement such as `table[key] = f` or `hooks.append(f)` may put a value into."""
+    targets: list[ast.expr] = []
+    for part in code.parts:
+        match part:
+            case ast.Attribute(ctx=ast.Store()):
+                targets.append(part)
+            case ast.Subscript(ctx=ast.Store(), value=target) | ast.Call(func=ast.Attribute(value=target)):
+                targets.append(target)
+    names = {getattr(target, "attr", None) or getattr(target, "id", "") for target in targets}
+    return {name for name in names - code.assigned if name and not name.startswith("__")}
+
+
+def _word_for(function: str) -> str:
+    """Python calls a special method for whoever uses its class."""
+    *classes, name = function.split(".")
+    return classes[-1] if classes and name.startswith("__") and name.endswith("__") else name
