@@ -58,12 +58,9 @@ class Changes:
 
     @functools.cached_property
     def dependencies(self) -> list[str]:
-        """Packages whose versions differ, apart from those whose files are compared."""
-        old, new = self.traced.packages, self.other.packages
-        own = self.traced.paths(trees.SITE).keys() & self.other.paths(trees.SITE).keys()
-        compared = {_normal(file.split("/")[1].rpartition(".")[0]) for file in own if "-info/" in file}
-        names = sorted(old.keys() | new.keys())
-        return [name for name in names if old.get(name) != new.get(name) and _normal(name) not in compared]
+        """Those whose versions differ."""
+        old, new = self.traced.dependencies, self.other.dependencies
+        return sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
 
     def differs(self, file: str) -> bool:
         return self.traced.digest(file) != self.other.digest(file)
@@ -93,7 +90,3 @@ class Changes:
         for file, name in sorted(footprint.functions | footprint.compiled):
             if file in files and (module := self.outline(file)):
                 yield file, module.functions.get(name)
-
-
-def _normal(name: str) -> str:
-    return name.lower().replace("-", "_").replace(".", "_")

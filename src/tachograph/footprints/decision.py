@@ -9,6 +9,7 @@ from tachograph.footprints import effects, reach, trees
 from tachograph.footprints.bindings import Affected, Bindings
 from tachograph.footprints.changes import Changes, ModuleChange
 from tachograph.footprints.footprint import Footprint, Name
+from tachograph.footprints.outline import outline
 from tachograph.footprints.trees import Tree, label_of, shown
 
 _INSTALLER_RECORD = re.compile(r"site/[^/]+\.(dist|egg)-info/(?!entry_points\.txt$).*")
@@ -61,17 +62,16 @@ class Decider:
             return f"uses files that could not be compared: {error}"
 
     def uncovered(self, footprints: Iterable[Footprint]) -> list[Name]:
-        """The changed functions that none of these footprints runs or compiles, apart from tests."""
+        """The changed and new functions that none of these footprints runs or compiles, apart from tests."""
         covered = {name for footprint in footprints for name in footprint.functions | footprint.compiled}
         changed: list[Name] = []
         for file in self.changes.under(trees.SITE):
-            if (
-                file.endswith(".py")
-                and not _TESTS.search(shown(file))
-                and (change := self.changes.module(file))
-            ):
-                kept = change.before.functions.keys() & change.after.functions.keys()
-                changed += [(file, name) for name in sorted(change.functions & kept)]
+            source = file.endswith(".py") and not _TESTS.search(shown(file)) and self.changes.other.read(file)
+            if module := source and outline(source):
+                change = self.changes.module(file)
+                changed += [
+                    (file, name) for name in module.functions if not change or name in change.functions
+                ]
         return [(shown(file), name) for file, name in changed if (file, name) not in covered]
 
     def _reasons(self, footprint: Footprint) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """What a case's import, set-up and call ran and read."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
@@ -34,7 +35,7 @@ class Footprint:
     def from_json(cls, data: Mapping[str, Iterable[Any]]) -> "Footprint":
         """From the tracer's report, or from `to_json`."""
         sets: dict[str, Any] = {
-            name: frozenset(item if isinstance(item, str) else tuple(item) for item in items)
+            name: _shared(frozenset(item if isinstance(item, str) else tuple(item) for item in items))
             for name, items in data.items()
         }
         return cls(**sets)
@@ -43,7 +44,9 @@ class Footprint:
         return {name: sorted(items) for name, items in self._sets().items() if items}
 
     def __or__(self, other: "Footprint") -> "Footprint":
-        return Footprint(**{name: items | getattr(other, name) for name, items in self._sets().items()})
+        return Footprint(
+            **{name: _shared(items | getattr(other, name)) for name, items in self._sets().items()}
+        )
 
     def __and__(self, other: "Footprint") -> "Footprint":
         return Footprint(**{name: items & getattr(other, name) for name, items in self._sets().items()})
@@ -53,3 +56,9 @@ class Footprint:
 
     def _sets(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+@functools.lru_cache(maxsize=256)
+def _shared(items: frozenset[Any]) -> frozenset[Any]:
+    """One copy for the many cases that import the same things."""
+    return items

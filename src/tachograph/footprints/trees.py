@@ -23,13 +23,20 @@ _ELF_NOTE, _ELF_NO_BITS, _ELF_LOADED = 7, 8, 2
 class Tree:
     """One side of a comparison: a build's virtual environment, and the suite that runs against it."""
 
-    def __init__(self, prefix: Path, suite: Path, packages: Mapping[str, str]) -> None:
-        self.prefix, self.packages = prefix, packages
+    def __init__(
+        self, prefix: Path, suite: Path, dependencies: Mapping[str, str], environments: Path
+    ) -> None:
+        """`environments` holds the dependencies' files, and may lie inside the suite."""
+        self.prefix, self.dependencies, self._environments = prefix, dependencies, environments
         site = next(prefix.glob("lib/*/site-packages"))
         self.folders = {SITE: site, PREFIX: prefix, CHECKOUT: prefix / "project", SUITE: suite}
         self.paths = functools.cache(self._paths)
         self.digest = functools.cache(self._digest)
         self.read = functools.cache(self._read)
+
+    def folders_to_trace(self) -> dict[str, str]:
+        """The tracer's argument. What lies under the empty label is not the project's."""
+        return {label: str(folder) for label, folder in {**self.folders, "": self._environments}.items()}
 
     def _paths(self, label: str) -> dict[str, Path]:
         root = self.folders[label]
@@ -45,8 +52,7 @@ class Tree:
                 continue
             if not entry.is_dir(follow_symlinks=False):
                 yield path
-            # A suite may lie beside asv's environments.
-            elif path not in self.folders.values() and not self.prefix.is_relative_to(path):
+            elif path not in (*self.folders.values(), self._environments):
                 yield from self._walk(path)
 
     def _read(self, file: str) -> bytes | None:
@@ -54,7 +60,8 @@ class Tree:
         path = self.paths(label_of(file)).get(file)
         if path is None:
             return None
-        contents = path.read_bytes() if path.is_file() else os.fsencode(os.path.realpath(path))
+        is_lent = label_of(file) == PREFIX and path.is_symlink()  # by the environment, to both builds
+        contents = path.read_bytes() if path.is_file() and not is_lent else os.fsencode(path.resolve())
         return contents.replace(os.fsencode(self.prefix), b"<prefix>") if b"\0" not in contents else contents
 
     def _digest(self, file: str) -> bytes | None:

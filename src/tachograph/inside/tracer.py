@@ -49,6 +49,7 @@ class Tracer:
         self.modules: dict[int, tuple[str, ModuleType, CodeType]] = {}  # by the id of their globals
         self.seen: dict[int, CodeType] = {}  # holding each code object keeps its id unique
         self.code: list[tuple[str, str, CodeType]] = []  # what was done with it, and its file
+        self.function_names: dict[int, str] = {}  # by the id of their code
         self.sought: set[str] = set()
         self.is_measuring = self.is_active = self.asked_the_system = False
         self.monitoring = getattr(sys, "monitoring", None)
@@ -87,12 +88,14 @@ class Tracer:
 
     def report(self) -> dict[str, list[Any]]:
         """All that was recorded so far, as the fields of a `Footprint`."""
-        found = collections.defaultdict(set, {name: set(items) for name, items in self.found.items()})
-        names: dict[int, str] = {}
+        names = self.function_names
         for file, module, code in list(self.modules.values()):
+            if id(code) not in names:
+                names.update(tracer_names.function_names(code))
+                self.found["plain_classes"].update((file, n) for n in tracer_names.plain_classes(module))
+        found = collections.defaultdict(set, {name: set(items) for name, items in self.found.items()})
+        for file, module, _ in list(self.modules.values()):
             found["modules"].add(file)
-            names.update(tracer_names.function_names(code))
-            found["plain_classes"].update((file, name) for name in tracer_names.plain_classes(module))
             if type(module) is not self.watched_module:
                 found["reads"].add((file, "__dict__"))
         for field, file, code in list(self.code):
@@ -196,11 +199,9 @@ class Tracer:
         if event == "object.__getattr__":
             if arguments[1] == "__code__" and type(arguments[0]) is FunctionType:
                 self._took_code(arguments[0], sys._getframe(1))
-        elif not self.is_active:
-            return
         elif event in ("open", "os.listdir", "os.scandir", "ctypes.dlopen", "sqlite3.connect"):
             self._opened(event, arguments[0], sys._getframe().f_back)
-        elif event in _PROCESS_EVENTS:
+        elif event in _PROCESS_EVENTS and self.is_active:  # the worker forks too
             if any(_module(frame) in _ASKS_THE_SYSTEM for frame in _callers(sys._getframe())):
                 self.asked_the_system = True
             else:
@@ -247,7 +248,8 @@ def _module(frame: FrameType) -> str:
 
 def _file_of(module: Any) -> str | None:
     """Asking a lazy module for an attribute would load it."""
-    file = inspect.getattr_static(module, "__file__", None)
+    is_module = issubclass(type(module), ModuleType)
+    file = ModuleType.__getattribute__(module, "__dict__").get("__file__") if is_module else None
     return file if isinstance(file, str) else None
 
 

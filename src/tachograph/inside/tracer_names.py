@@ -29,7 +29,7 @@ def file_namer(folders: dict[str, str]) -> Callable[[str], str | None]:
         real = os.path.realpath(path) + "/"
         for root, label in roots:
             if real.startswith(root):
-                return without_version(f"{label}/{real[len(root) :]}".rstrip("/"))
+                return without_version(f"{label}/{real[len(root) :]}".rstrip("/")) if label else None
         return None
 
     return name

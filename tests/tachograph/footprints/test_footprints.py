@@ -20,7 +20,7 @@ from tachograph.footprints.trees import Tree
 PYTHON = os.environ.get("FOOTPRINT_PYTHON", sys.executable)
 
 
-def install(folder, way, packages=({}, {})):
+def install(folder, way, dependencies=({}, {})):
     sides = []
     for side in (0, 1):
         prefix = folder / f"build{side}"
@@ -30,13 +30,13 @@ def install(folder, way, packages=({}, {})):
             path = prefix / name if name.startswith("suite/") else site / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
-        sides.append(Tree(prefix, prefix / "suite", packages[side]))
+        sides.append(Tree(prefix, prefix / "suite", dependencies[side], folder))
     return sides
 
 
 def run(tree, python=(PYTHON, "-S")):
     """The case's values, and its footprint."""
-    folders = json.dumps({label: str(folder) for label, folder in tree.folders.items()})
+    folders = json.dumps(tree.folders_to_trace())
     command = [*python, "-I", Path(__file__).with_name("traced.py"), inside.__path__[0], folders]
     values, footprint = json.loads(subprocess.check_output(command))
     return values, Footprint.from_json(footprint)
@@ -116,10 +116,7 @@ def test_reasons_and_uncovered_functions(tmp_path):
 
 
 def test_another_version_of_a_dependency_affects_all(tmp_path):
-    way = HARMLESS["version from metadata"]
-    own = install(tmp_path / "own", way, ({"lib": "1.0", "dep": "1"}, {"lib": "2.0", "dep": "1"}))
-    assert why(*own) is None
-    other = install(tmp_path / "other", way, ({"dep": "1"}, {"dep": "2"}))
+    other = install(tmp_path, HARMLESS["nothing"], ({"dep": "1"}, {"dep": "2"}))
     assert why(*other) == "may use dep, whose version changed"
 
 
