@@ -22,6 +22,7 @@ def test_asv():
         "_project",
         "_build_project",
         "_install_project",
+        "_uninstall_command",
         "_tagged_env_vars",
     } <= set(dir(env))
     assert environment._parse_matrix_entries({("python", None): "3", ("req", "a"): "1"}) == (
@@ -36,7 +37,7 @@ def test_asv():
 
 def test_asv_runner():
     benchmark = TimeBenchmark("time_it", test_asv, [test_asv])
-    assert {"_setups", "_teardowns", "_build_params", "_get_timer"} <= set(dir(benchmark))
+    assert {"_setups", "_teardowns", "_build_params", "_get_timer", "_setup_cache"} <= set(dir(benchmark))
     assert "disc_modules(" in inspect.getsource(discovery.disc_benchmarks)
     assert "get_source_code(" in inspect.getsource(_base.Benchmark.__init__)
     assert {"_attr_sources", "_params", "_setup_isolates_timed_calls", "redo_setup"} <= set(dir(benchmark))

@@ -1,6 +1,7 @@
 """Choose and create the environments that a configuration asks for, or say which flag gets past it."""
 
 import copy
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from asv.util import ProcessError, UserError
 from packaging.utils import canonicalize_name
 
 from tachograph.asv_compat import hooks
+from tachograph.asv_compat.project import work_folder
 from tachograph.errors import TachographError
 
 THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -26,6 +28,8 @@ FLAGS = (
 def select(conf: Any, specs: Sequence[str] = (), pins: Sequence[str] = ()) -> list[Any]:
     """asv environments for each `-E TYPE:PYTHON`, or for the whole matrix when there is none."""
     conf = _with_pins(conf, pins)
+    # Apart from asv's own, into which it installs one commit and whatever that commit requires.
+    conf.env_dir = str(work_folder(conf) / "environments")
     chosen = {}
     for spec in specs or [""]:
         kind, _, python = spec.partition(":")
@@ -97,17 +101,30 @@ def _with_pins(conf: Any, pins: Sequence[str]) -> Any:
     conf = copy.deepcopy(conf)
     if not {"req", "env", "env_nobuild"} & set(conf.matrix):
         conf.matrix = {"req": conf.matrix}
-    for pin in pins:
-        name, _, version = pin.partition("=")
+    for name, version in _parse_pins(pins).items():
         for row in (conf.matrix, *conf.include):
             requirements = row.get("req", row)
             for key in [k for k in requirements if _package(k) == _package(name)]:
                 del requirements[key]
-                requirements[key] = version.lstrip("=")
+                requirements[key] = version
         matrix = conf.matrix.setdefault("req", {})
         if _package(name) not in map(_package, matrix):
-            matrix[name] = version.lstrip("=")
+            matrix[name] = version
     return conf
+
+
+def _parse_pins(pins: Sequence[str]) -> dict[str, str]:
+    versions: dict[str, str] = {}
+    for pin in pins:
+        found = re.fullmatch(r"\s*((?:pip\+)?[\w.-]+)\s*(?:==?\s*([\w.+!*-]*))?\s*", pin)
+        if not found:
+            raise TachographError(
+                f"--pin takes NAME=VERSION with an exact version, or NAME= for the newest; got {pin!r}"
+            )
+        if _package(found[1]) in map(_package, versions):
+            raise TachographError(f"--pin names {found[1]} twice, but both commits get the same version")
+        versions[found[1]] = found[2] or ""
+    return versions
 
 
 def _package(key: str) -> str:

@@ -8,7 +8,7 @@ import json
 import os
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -171,8 +171,10 @@ class Layer(Environment):
     def __init__(self, conf: Any, parent: Any, path: Path) -> None:
         self._parent = parent
         self._folder = path
+        self.programs = path / "bin"  # another folder for PATH
         super().__init__(conf, parent.python, {}, parent._tagged_env_vars)
         self._global_env_vars["ASV_ENV_TYPE"] = parent.tool_name
+        self._uninstall_command = conf.uninstall_command or []  # a new layer holds nothing to remove
 
     @property
     def name(self) -> str:
@@ -190,6 +192,7 @@ class Layer(Environment):
     def _search_path(self, variables: Any) -> str:
         folders = (
             self._folder / "bin",
+            self.programs,
             Path(interpreter(self._parent)).parent,
             variables.get("PATH", os.defpath),
         )
@@ -202,6 +205,10 @@ class Layer(Environment):
         variables = options.pop("env", os.environ)
         variables = {**variables, "PATH": self._search_path(variables), "VIRTUAL_ENV": str(self._folder)}
         return super().run_executable(executable, args, env=variables, **{**options, "dots": False})
+
+    def install(self, requirements: Sequence[str], show_error: bool) -> None:
+        variables = {**os.environ, **self.build_env_vars}
+        self.run_executable("pip", ["install", *requirements], env=variables, display_error=show_error)
 
     def before_install(self, action: Callable[[list[Path]], None]) -> None:
         """Call `action` with the built wheels, between the build and the install."""

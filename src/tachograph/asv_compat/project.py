@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import re
 import subprocess
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
@@ -21,10 +22,7 @@ from tachograph.files import locked
 
 # asv's defaults fail for a project with dependencies, and reinstall them over the matrix's pins.
 _DEFAULT_BUILD = ["python -m pip wheel --no-deps -w {build_cache_dir} {build_dir}"]
-_DEFAULT_INSTALL = [
-    "in-dir={env_dir} python -m pip install --no-deps --force-reinstall {wheel_file}",
-    "in-dir={env_dir} python -m pip install {wheel_file}",
-]
+DEFAULT_INSTALL = ["in-dir={env_dir} python -m pip install --no-deps --no-index {wheel_file}"]
 _MOST_CONFIG_BYTES = 2**20
 
 
@@ -39,7 +37,12 @@ class Project:
 
     @property
     def work_folder(self) -> Path:
-        return Path(self.conf.env_dir, "tachograph").resolve()
+        return work_folder(self.conf)
+
+    @property
+    def is_mirror(self) -> bool:
+        """Whether `checkout` is only asv's bare copy of a remote repository."""
+        return not Path(self.conf.repo).is_dir()
 
     @contextlib.contextmanager
     def lock(self) -> Iterator[None]:
@@ -66,23 +69,33 @@ class Project:
 
     def commit(self, name: str) -> str:
         """The full hash of a commit, branch or tag."""
-        with contextlib.suppress(NoSuchNameError, ProcessError):
-            if not name.startswith("-"):
-                return self.repo.get_hash_from_name(name)
+        for spelling in () if name.startswith("-") else (name, f"origin/{name}"):
+            with contextlib.suppress(NoSuchNameError, ProcessError):
+                return self.repo.get_hash_from_name(spelling)
+            if "HEAD" in name:
+                break
         if self.repo.dvcs == "git" and self.git("rev-parse", "--is-shallow-repository") == "true":
             raise TachographError(
                 f"commit {name!r} is not in this shallow clone. Run `git fetch --unshallow`, "
                 "or give actions/checkout `fetch-depth: 0`."
             )
         raise TachographError(
-            f"unknown commit {name!r} in {self.checkout}. Check the spelling, or run `git fetch`; "
-            "a branch that was never checked out is named origin/BRANCH."
+            f"unknown commit {name!r} in {self.checkout}. Check the spelling, or run `git fetch`."
         )
 
 
+def work_folder(conf: Any) -> Path:
+    return Path(conf.env_dir, "tachograph").resolve()
+
+
 @contextlib.contextmanager
-def open_project(config: Path | None, repository_needed: bool = True) -> Iterator[Project]:
-    """Work in the configuration's folder, as asv does, with asv's errors turned into ours."""
+def open_project(
+    config: Path | None, repository_needed: bool = True, prefer_checkout: bool = False
+) -> Iterator[Project]:
+    """Work in the configuration's folder, as asv does, with asv's errors turned into ours.
+
+    With `prefer_checkout`, a `repo` that is a URL gives way to the clone of it that holds the configuration.
+    """
     path = _find_config(config).resolve()
     log.enable(False)
     for library in ("virtualenv", "python_discovery", "filelock"):  # asv prints every logger's messages
@@ -91,6 +104,8 @@ def open_project(config: Path | None, repository_needed: bool = True) -> Iterato
         with contextlib.chdir(path.parent):
             conf = _load_config(path)
             try:
+                if prefer_checkout:
+                    conf.repo = _clone_around(conf) or conf.repo
                 repo = get_repo(conf)
                 repo.pull()
             except (UserError, ProcessError):
@@ -104,6 +119,26 @@ def open_project(config: Path | None, repository_needed: bool = True) -> Iterato
         raise TachographError(str(error)) from None
     finally:
         log.flush()
+
+
+def _clone_around(conf: Any) -> str | None:
+    """The repository around the current folder, if it has the history of the one at the URL `conf.repo`."""
+
+    def git(*arguments: str, stdin: str = "") -> list[str]:
+        done = subprocess.run(["git", *arguments], input=stdin, capture_output=True, text=True)
+        return [] if done.returncode else done.stdout.splitlines()
+
+    def address(url: str) -> str:
+        return re.sub(r"^(\w+://)?([^/@]+@)?|(\.git)?/*$", "", url).replace(":", "/").lower()
+
+    if Path(conf.repo).is_dir() or not (top := git("rev-parse", "--show-toplevel")):
+        return None
+    if any(address(url) == address(conf.repo) for line in git("remote", "-v") for url in line.split()[1:2]):
+        return top[0]
+    get_repo(conf).pull()  # a fork has another address
+    commits = "".join(f"{commit}\n" for commit in git("rev-list", "HEAD"))
+    known = git("-C", conf.project, "cat-file", "--batch-check=%(objecttype)", stdin=commits)
+    return top[0] if "commit" in known else None
 
 
 def _find_config(config: Path | None) -> Path:
@@ -129,7 +164,7 @@ def _load_config(path: Path) -> Any:
     if conf.build_command is None:
         conf.build_command = _DEFAULT_BUILD
     if conf.install_command is None:
-        conf.install_command = _DEFAULT_INSTALL
+        conf.install_command = DEFAULT_INSTALL
     hooks.install()
     for plugin in conf.plugins:
         try:

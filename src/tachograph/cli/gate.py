@@ -21,7 +21,11 @@ Markdown = Annotated[Path | None, Option(metavar="FILE", help="Also write a GitH
 def continuous(
     commits: Annotated[
         list[str],
-        Argument(metavar="[BASE] HEAD", help="BASE defaults to HEAD's parent. WORKTREE is uncommitted work."),
+        Argument(
+            metavar="[BASE] HEAD",
+            help="Or BASE...HEAD, for where HEAD branched off. BASE defaults to HEAD's parent. "
+            "WORKTREE is uncommitted work.",
+        ),
     ],
     bench: Bench = None,
     threshold: Annotated[float, Option(min=0, metavar="PERCENT", help="For time_ and track_.")] = 3.0,
@@ -46,8 +50,8 @@ def continuous(
     ] = None,
     cpu_affinity: Annotated[str | None, Option(metavar="CORES", help="Such as 2,3 or 0-3.")] = None,
     launch_method: Annotated[
-        Literal["auto", "spawn", "forkserver"], Option(help="spawn imports anew for each case.")
-    ] = "auto",
+        Literal["auto", "spawn", "forkserver"] | None, Option(help="spawn imports anew for each case.")
+    ] = None,
     quick: Annotated[bool, Option("--quick", "-q", help="One round: finds only failures.")] = False,
     show_stderr: Annotated[bool, Option("--show-stderr", "-e", help="Show the benchmarks' output.")] = False,
     only_changed: Annotated[bool, Option(help="Leave `same` and `skipped` out of the table.")] = False,
@@ -66,25 +70,23 @@ def continuous(
 ) -> None:
     """Compare two commits. Exits with 1 if HEAD is worse."""
     from tachograph.asv_compat.project import open_project
-    from tachograph.engine.cases import Settings
+    from tachograph.engine.cases import Thresholds
+    from tachograph.engine.visits import Settings
     from tachograph.gate import command
     from tachograph.gate.commits import accepted_in
+    from tachograph.gate.comparison import Request
+    from tachograph.report import terminal
 
-    if len(commits) > 2:
-        raise TachographError(f"expected [BASE] HEAD, but got {len(commits)} commits")
     check_writable(json, markdown)
     attributes = _attributes(attribute or [])
     if cores := attributes.pop("cpu_affinity", cpu_affinity):
         _restrict(cores)
-    settings = Settings(
+    percent = threshold if factor is None else 100 * (factor - 1)
+    request = Request(
         patterns=[compile_bench(text) for text in bench or ()],
         full=full or os.environ.get("TACHOGRAPH_PROFILE") == "full",
         shard=_shard(shard),
-        threshold=threshold if factor is None else 100 * (factor - 1),
-        memory_threshold=memory_threshold,
-        memory_floor=memory_floor * 2**20,
-        attributes=attributes,
-        share_imports=launch_method != "spawn",
+        thresholds=Thresholds(percent, memory_threshold, memory_floor * 2**20),
         quick=quick,
         profile=profile,
         effort=effort,
@@ -96,9 +98,9 @@ def continuous(
         *(environment or ()),
         *([] if python is None else ["existing" if python == "same" else f":{python}"]),
     ]
-    names = commits[0] if len(commits) == 2 else None, commits[-1]
-    with open_project(config) as project:
-        report = command.compare(project, names, settings, specs, pin or (), accepted)
+    with open_project(config, prefer_checkout=True) as project, terminal.progress() as progress:
+        settings = Settings.of(project.conf, attributes, launch_method, effort)
+        report = command.compare(project, commits, request, settings, progress, specs, pin or (), accepted)
     report.job = job
     _finish(report, json, markdown, only_changed=only_changed, by_name=sort != "ratio", output=show_stderr)
 

@@ -1,107 +1,49 @@
-"""The cases to compare: those that either commit defines, and that the filter and the shard select."""
+"""From benchmarks to the cases to measure, each with its threshold."""
 
+import itertools
+import math
 import re
-import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-from tachograph.engine.processes import Failure
-from tachograph.engine.rounds import HEAD, SIDES, Round
 from tachograph.errors import TachographError
-from tachograph.text import label
+from tachograph.model import Benchmark, Case
 
 _OBJECT_FLOOR = 256  # bytes, for mem_
 
 
 @dataclass(frozen=True)
-class Settings:
-    patterns: Sequence[re.Pattern[str]] = ()
-    full: bool = False
-    shard: tuple[int, int] = (1, 1)
-    threshold: float = 3.0  # percent
-    memory_threshold: float = 5.0
+class Thresholds:
+    """The least changes that matter, where a benchmark does not set its own."""
+
+    percent: float = 3.0
+    memory_percent: float = 5.0
     memory_floor: float = 2**20  # bytes
-    attributes: dict[str, Any] = field(default_factory=dict)
-    default_timeout: float = 60.0
-    share_imports: bool = True
-    quick: bool = False
-    profile: bool = False
-    effort: float = 1.0
 
 
-@dataclass(frozen=True)
-class Case:
-    module: str
-    name: str
-    params: tuple[str, ...]
-    param_names: tuple[str, ...]
-    kind: str  # time, peakmem, mem or track
-    unit: str
-    timeout: float
-    cache_key: str | None
-    cache_timeout: float
-    threshold: float  # a fraction
-    floor: float  # in `unit`
-    higher_is_better: bool
-    full: bool
-
-    @property
-    def label(self) -> str:
-        return label(self.name, self.params)
-
-    def in_shard(self, index: int, count: int) -> bool:
-        """By a hash of the name, so that shards agree even if their machines find different cases."""
-        return zlib.crc32(self.label.encode(errors="replace")) % count == index - 1
+def cases_of(benchmark: Benchmark, thresholds: Thresholds) -> list[Case]:
+    percent, floor = {
+        "peakmem": (thresholds.memory_percent, thresholds.memory_floor),
+        "mem": (thresholds.memory_percent, _OBJECT_FLOOR),
+    }.get(benchmark.kind, (thresholds.percent, 0))
+    threshold, floor = _own(benchmark, "gate_threshold", percent) / 100, _own(benchmark, "gate_floor", floor)
+    every = itertools.product(*benchmark.fields["params"])
+    return [Case(benchmark, params, threshold, floor) for params in every]
 
 
-def discover(
-    round_: Round, modules: Sequence[str], settings: Settings
-) -> tuple[list[Case], dict[str, Failure]]:
-    """The selected cases of every shard, and the modules that neither commit can import."""
-    cases: dict[str, Case] = {}
-    unusable = {}
-    for module in modules:
-        with round_.processes(module, share=settings.share_imports) as group:
-            described = group.ask("describe", round_.stage.import_timeout)
-        if not described and group.failures[HEAD].kind != "skipped":
-            unusable[module] = group.failures[HEAD]
-        for side in reversed(SIDES):
-            for benchmark in described.get(side, ()):
-                for params in benchmark["cases"]:
-                    case = _case(module, benchmark, tuple(params), settings)
-                    if not settings.patterns or any(p.search(case.label) for p in settings.patterns):
-                        cases.setdefault(case.label, case)
-    default = [case for case in cases.values() if settings.full or not case.full]
-    return default or list(cases.values()), unusable
+def matches(case: Case, patterns: Sequence[re.Pattern[str]]) -> bool:
+    """As asv's `-b` does."""
+    return not patterns or any(pattern.search(case.id.label) for pattern in patterns)
 
 
-def _case(module: str, benchmark: dict[str, Any], params: tuple[str, ...], settings: Settings) -> Case:
-    name, kind = benchmark["name"], benchmark["kind"]
-    threshold, floor = {
-        "peakmem": (settings.memory_threshold, settings.memory_floor),
-        "mem": (settings.memory_threshold, _OBJECT_FLOOR),
-    }.get(kind, (settings.threshold, 0))
+def select(cases: Iterable[Case], patterns: Sequence[re.Pattern[str]], full: bool) -> list[Case]:
+    """Those that match, less the `full` profile unless it is asked for or nothing else matches."""
+    matching = [case for case in cases if matches(case, patterns)]
+    return [case for case in matching if full or case.benchmark.fields.get("profile") != "full"] or matching
 
-    def own(key: str, default: float) -> float:
-        value = default if benchmark[key] is None else benchmark[key]
-        if not isinstance(value, int | float) or not 0 <= value < float("inf"):
-            raise TachographError(f"{name}: gate_{key} must be a number, 0 or more; got {value!r}")
-        return value
 
-    timeout = settings.attributes.get("timeout") or benchmark["timeout"] or settings.default_timeout
-    return Case(
-        module,
-        name,
-        params,
-        tuple(benchmark["param_names"]),
-        kind,
-        benchmark["unit"],
-        timeout,
-        benchmark["cache_key"],
-        benchmark["cache_timeout"] or timeout,
-        own("threshold", threshold) / 100,
-        own("floor", floor),
-        benchmark["higher_is_better"],
-        benchmark["full"],
-    )
+def _own(benchmark: Benchmark, attribute: str, default: float) -> float:
+    value = benchmark.fields.get(attribute, default)
+    if not isinstance(value, int | float) or not 0 <= value < math.inf:
+        raise TachographError(f"{benchmark.name}: {attribute} must be a number, 0 or more; got {value}")
+    return value

@@ -12,14 +12,14 @@ from pathlib import Path
 from tachograph.inside import scheduler
 
 
-class Patience:
+class WaitBudget:
     """A budget of seconds for waiting, and for repeating disturbed visits."""
 
     def __init__(self, seconds: float) -> None:
         self.left = seconds if scheduler.AVAILABLE else 0
 
     def is_busy(self) -> bool:
-        """Call while the workers are idle. False once patience has run out."""
+        """Call while the workers are idle. False once the budget is spent."""
         if self.left <= 0:
             return False
         spare = (os.cpu_count() or 1) - math.ceil(0.75 * len(os.sched_getaffinity(0)))

@@ -9,11 +9,11 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from tachograph.asv_compat.hooks import LAUNCHER
+from tachograph.model import Failure
 from tachograph.orphans import kill_marked
 
 _MARK = "TACHOGRAPH_SCRATCH"
@@ -22,11 +22,9 @@ _KEPT_OUTPUT = 4000
 _log_numbers = itertools.count()
 
 
-@dataclass
-class Failure(Exception):
-    kind: Literal["skipped", "error", "crash", "timeout"]
-    cause: str
-    output: str = ""
+class WorkerFailed(Exception):
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
 
 
 class Worker:
@@ -46,6 +44,8 @@ class Worker:
         ours, theirs = socket.socketpair()
         log = _new_log(scratch)
         inherited = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")}
+        if "ASV_PYTHONPATH" in (given := {**inherited, **variables}):  # as asv does
+            inherited["PYTHONPATH"] = given["ASV_PYTHONPATH"]
         with theirs, log.open("ab") as output:
             process = subprocess.Popen(
                 [python, LAUNCHER, "worker", str(theirs.fileno())],
@@ -61,10 +61,11 @@ class Worker:
     def fork(self) -> "Worker":
         ours, theirs = socket.socketpair()
         log = _new_log(self._log.parent)
-        with theirs, contextlib.suppress(OSError):
-            socket.send_fds(self._socket, [_line("fork", log=str(log))], [theirs.fileno()])
-        self._sent = time.monotonic()
-        self.receive(_HOUSEKEEPING_TIMEOUT)
+        with theirs:  # open until the worker has it: macOS may discard a socket that is only in transit
+            with contextlib.suppress(OSError):
+                socket.send_fds(self._socket, [_line("fork", log=str(log))], [theirs.fileno()])
+            self._sent = time.monotonic()
+            self.receive(_HOUSEKEEPING_TIMEOUT)
         return Worker(ours, log, self)
 
     def send(self, action: str, **arguments: Any) -> None:
@@ -73,7 +74,7 @@ class Worker:
             self._socket.sendall(_line(action, **arguments))
 
     def receive(self, timeout: float) -> Any:
-        """The reply to the last request, which had `timeout` seconds. Raises Failure."""
+        """The reply to the last request, which had `timeout` seconds. Raises WorkerFailed."""
         self._socket.settimeout(
             max(0.01, timeout - (time.monotonic() - self._sent)) if self._sent else timeout
         )
@@ -82,17 +83,17 @@ class Worker:
         except TimeoutError:
             failure = Failure("timeout", f"no answer in {timeout:g} s", self.output())
             self.close()
-            raise failure from None
+            raise WorkerFailed(failure) from None
         except (OSError, ValueError):
             line = b""
         if not line:
             output = self.output()
             status = self.close()
             how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with {status}"
-            raise Failure("crash", f"its process {how}", output)
+            raise WorkerFailed(Failure("crash", f"its process {how}", output))
         reply = json.loads(line)
         if "failure" in reply:
-            raise Failure(reply["failure"], reply["cause"].strip(), self.output())
+            raise WorkerFailed(Failure(reply["failure"], reply["cause"].strip(), self.output()))
         return reply["value"]
 
     def ask(self, action: str, timeout: float = _HOUSEKEEPING_TIMEOUT, **arguments: Any) -> Any:
@@ -123,7 +124,7 @@ class Worker:
             self._replies.close()
             self._socket.close()
             self._log.unlink(missing_ok=True)
-            with contextlib.suppress(Failure):
+            with contextlib.suppress(WorkerFailed):
                 parent = self._parent
                 self._status = (
                     parent.ask("reap", pid=self.pid) if isinstance(parent, Worker) else parent.wait()

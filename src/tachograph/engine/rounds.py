@@ -7,38 +7,60 @@ import random
 import shutil
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from tachograph.builds.layers import Build
-from tachograph.engine.processes import Failure, Worker
+from tachograph.builds.builder import Build, common_layer
+from tachograph.engine.processes import Worker, WorkerFailed
+from tachograph.model import Failure
 
-BASE, HEAD = SIDES = (0, 1)
-SIDE_NAMES = ("base", "head")
-
+_SIDE_NAMES = ("base", "head")
 _INTERPRETERS = 7
 _PRELOADED = ("asv_", "numpy", "pympler")  # what importing asv_runner brings in
+
+
+@dataclass(frozen=True)
+class Side:
+    """A build, and the copy of the suite to run on it."""
+
+    build: Build
+    suite: Path
 
 
 @dataclass(frozen=True)
 class Stage:
     """What stays the same from round to round."""
 
-    builds: Sequence[Build]
-    suite: Path
+    sides: Mapping[int, Side]
     scratch: Path
     import_timeout: float
+    checkout: Path | None  # what stands for a build's own checkout in a parameter's text
+    versions: bool = False  # whether benchmarks get asv's `code` and `version`, which take time
 
     def folder(self, side: int, name: str = "tmp") -> Path:
-        path = self.scratch / SIDE_NAMES[side] / name
+        path = self.scratch / _SIDE_NAMES[side] / name
         path.mkdir(parents=True, exist_ok=True)
         return path
 
-    def clear(self, name: str) -> None:
-        for side in SIDE_NAMES:
+    def clear(self, name: str = "") -> None:
+        for side in _SIDE_NAMES:
             shutil.rmtree(self.scratch / side / name, ignore_errors=True)
+
+    def entry(self, side: int) -> dict[str, Any]:
+        """The arguments of a worker's `enter`."""
+        build, temporary = self.sides[side].build, str(self.folder(side))
+        aliases = {temporary: str(self.scratch.parent)}
+        if self.checkout:
+            aliases[str(build.checkout)] = str(self.checkout)
+        return {
+            "prefix": str(build.prefix),
+            "variables": {**build.variables, "TMPDIR": temporary},
+            "suite": str(self.sides[side].suite),
+            "aliases": {**aliases, str(build.prefix): ""},
+            "versions": self.versions,
+        }
 
 
 class Group:
@@ -49,17 +71,17 @@ class Group:
         self.failures: dict[int, Failure] = {}
 
     def ask(
-        self, action: str, timeout: float, each: Sequence[dict[str, Any]] = ({}, {}), **shared: Any
+        self, action: str, timeout: float, each: Mapping[int, dict[str, Any]] | None = None, **shared: Any
     ) -> dict[int, Any]:
         """Send one request to all sides at once."""
         for side, worker in self.workers.items():
-            worker.send(action, **each[side], **shared)
+            worker.send(action, **(each[side] if each else {}), **shared)
         replies = {}
         for side, worker in list(self.workers.items()):
             try:
                 replies[side] = worker.receive(timeout)
-            except Failure as failure:
-                self.drop(side, failure)
+            except WorkerFailed as failed:
+                self.drop(side, failed.failure)
         return replies
 
     def ask_alone(self, side: int, action: str, timeout: float, **arguments: Any) -> Any:
@@ -68,8 +90,8 @@ class Group:
             worker.resume()
             try:
                 return worker.ask(action, timeout, **arguments)
-            except Failure as failure:
-                self.drop(side, failure)
+            except WorkerFailed as failed:
+                self.drop(side, failed.failure)
             finally:
                 worker.pause()
         return None
@@ -93,7 +115,7 @@ class Group:
     def _tidy(worker: Worker) -> None:
         try:
             worker.ask("close", 10, check_origin=False)
-        except Failure:
+        except WorkerFailed:
             return
 
     def __enter__(self) -> Self:
@@ -114,28 +136,36 @@ class Interpreters:
     between the commits' processes is made anew in every round.
     """
 
-    def __init__(self, stage: Stage, rng: random.Random) -> None:
-        self._stage, self._rng = stage, rng
+    def __init__(self, rng: random.Random) -> None:
+        self._rng = rng
         self._roots: collections.deque[Worker] = collections.deque()
+        self._kind: object = None
 
-    def new_round(self) -> "Round":
-        root = self._start() if len(self._roots) < _INTERPRETERS else self._roots.popleft()
-        self._roots.append(root)
-        return Round(self._stage, root, self._rng)
+    def new_round(self, stage: Stage) -> "Round":
+        builds = [side.build for side in stage.sides.values()]
+        layer = common_layer(builds)
+        preload = sys.platform == "linux" and not any(b.installs(_PRELOADED, above=layer) for b in builds)
+        if self._kind != (layer, preload, layer.stat().st_ctime_ns):
+            self.close()
+            self._kind = layer, preload, layer.stat().st_ctime_ns
+        if len(self._roots) < _INTERPRETERS:
+            self._roots.append(self._start(stage, layer / "bin" / "python", builds[0].variables, preload))
+        else:
+            self._roots.rotate(-1)
+        return Round(stage, self._roots[-1], self._rng)
 
-    def _start(self) -> Worker:
-        stage, first = self._stage, self._stage.builds[BASE]
+    def _start(self, stage: Stage, python: Path, variables: Mapping[str, str], preload: bool) -> Worker:
         seed = os.environ.get("PYTHONHASHSEED", str(self._rng.randrange(1, 2**32)))
         # The loader reads its variables at start-up, so those of the matrix cannot wait for `enter`.
-        root = Worker.start(first.root_python, {"PYTHONHASHSEED": seed, **first.variables}, stage.scratch)
-        if sys.platform == "linux" and not any(build.has_own(*_PRELOADED) for build in stage.builds):
-            with contextlib.suppress(Failure):  # `enter` meets the same failure, and reports it
+        root = Worker.start(python, {"PYTHONHASHSEED": seed, **variables}, stage.scratch)
+        if preload:
+            with contextlib.suppress(WorkerFailed):  # `enter` meets the same failure, and reports it
                 root.ask("preload", stage.import_timeout)
         return root
 
     def close(self) -> None:
-        for root in self._roots:
-            root.close()
+        while self._roots:
+            self._roots.pop().close()
 
 
 class Round:
@@ -144,19 +174,20 @@ class Round:
     def __init__(self, stage: Stage, root: Worker, rng: random.Random) -> None:
         self.stage = stage
         self.import_seconds = 0.0
-        self._order = rng.sample(SIDES, 2)  # the first child inherits a slightly different heap
+        # The first child inherits a slightly different heap.
+        self._order = rng.sample(list(stage.sides), len(stage.sides))
         self._seed = rng.getrandbits(32)
         self._root = Group()
-        self._root.workers = dict.fromkeys(SIDES, root)
+        self._root.workers = dict.fromkeys(stage.sides, root)
         self._shared: dict[tuple[str, ...], Group | None] = {}
 
-    def processes(self, module: str, sides: Sequence[int] = SIDES, share: bool = True) -> Group:
+    def processes(self, module: str, sides: Sequence[int], share: bool) -> Group:
         """New processes, which the caller closes."""
-        return self._descend((self.stage.suite.name, module), self.prepare(module, share), sides)
+        return self._descend((module.partition(".")[0], module), self.prepare(module, share), sides)
 
     def prepare(self, module: str, share: bool) -> int:
         """Do the imports that cases can share. Returns how many: none, the suite's, or the module's too."""
-        path, start = (self.stage.suite.name, module), time.perf_counter()
+        path, start = (module.partition(".")[0], module), time.perf_counter()
         for other in [key for key in self._shared if len(key) == 2 and key != path]:
             self._release(other)  # one module at a time keeps memory small
         depth = next(n for n in (2, 1, 0) if n == 0 or (share and self._ancestor(path[:n])))
@@ -180,21 +211,16 @@ class Round:
         parents, group, stage = self._ancestor(path[:depth]), Group(), self.stage
         assert parents is not None
         for side in sides:
+            if side in parents.failures:
+                group.failures[side] = parents.failures[side]
+                continue
             try:
-                if side in parents.failures:
-                    raise parents.failures[side]
                 group.workers[side] = parents.workers[side].fork()
-            except Failure as failure:
-                group.failures[side] = failure
+            except WorkerFailed as failed:
+                group.failures[side] = failed.failure
         if depth == 0:
-            each = [
-                {
-                    "prefix": str(build.prefix),
-                    "variables": {**build.variables, "TMPDIR": str(stage.folder(side))},
-                }
-                for side, build in enumerate(stage.builds)
-            ]
-            group.ask("enter", stage.import_timeout, each, suite=str(stage.suite), seed=self._seed)
+            each = {side: stage.entry(side) for side in sides}
+            group.ask("enter", stage.import_timeout, each, seed=self._seed)
         if depth < len(path) == 2:
             group.ask("load", stage.import_timeout, module=path[1])
         return group

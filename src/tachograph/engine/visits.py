@@ -6,33 +6,61 @@ import os
 import random
 import statistics
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from tachograph.engine.cases import Case, Settings
-from tachograph.engine.processes import Failure
-from tachograph.engine.rounds import BASE, HEAD, SIDES, Group, Round
+from tachograph.engine.rounds import Group, Round
 from tachograph.inside import scheduler
-from tachograph.stats.decision import middle, spread
+from tachograph.model import BASE, HEAD, SIDES, Case, Failure
+from tachograph.stats.decision import FEWEST_FOR_A_CHANGE, middle, spread
 
 _BATCH_SECONDS = 50e-6  # calls are timed in batches of about this length
 _TURN_SECONDS = 250e-6
 _THREADED_TURN_SECONDS = 4e-3  # threads take a while to spread over the cores after a pause
 _OBSERVED_SECONDS = 12e-3  # the kernel counts other threads' time only every few ms
 _SHORTEST, _LONGEST = 0.008, 0.05  # seconds of turns in a visit; after that, new processes tell more
+_MOST_STRETCH = 3  # how much longer a visit may be if its time goes into set-up
+
+Turn = tuple[int, dict[str, float]]  # a side, and its typical and mean seconds per call
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How the engine measures."""
+
+    attributes: Mapping[str, Any] = field(default_factory=dict)  # in place of the benchmarks' own
+    default_timeout: float = 60.0
+    import_timeout: float = 600.0
+    share_imports: bool = True
+    effort: float = 1.0
+
+    @classmethod
+    def of(
+        cls,
+        conf: Any,
+        attributes: Mapping[str, Any] | None = None,
+        launch_method: str | None = None,
+        effort: float = 1.0,
+    ) -> Self:
+        """Those of an asv configuration, less what is given here."""
+        share = (launch_method or conf.launch_method) != "spawn"
+        import_timeout = max(cls.import_timeout, conf.install_timeout)
+        return cls(attributes or {}, conf.default_benchmark_timeout, import_timeout, share, effort)
 
 
 @dataclass(frozen=True)
 class Plan:
     """How to time a case. Both commits are treated alike."""
 
-    batch: int  # calls timed together, or 0 to set up before each call
+    batch: int  # calls timed together
     timings: int  # in a turn; were it a length of time, the faster side would get warmer caches too
     call: float  # seconds
+    stretch: float  # a call with its set-up ÷ the call
     threaded: bool
+    less_waits: bool  # whether waits for a core can be told from the case's own time
 
 
 @dataclass
@@ -49,73 +77,71 @@ class Visitor:
 
     def __init__(self, case: Case, settings: Settings, caches: dict[Any, Path], rng: random.Random) -> None:
         self.case, self._attributes, self._caches, self._rng = case, settings.attributes, caches, rng
-        self.plan: Plan | None = None
-        self.share_imports = settings.share_imports
-        self.together = True
+        own = case.benchmark.fields
+        self._timeout = self._attributes.get("timeout") or own.get("timeout") or settings.default_timeout
+        self._plan: Plan | None = None
+        self._share_imports = settings.share_imports
+        self._together = True
         self._failures_together = 0
         self._origin_checked = False
         self._orders: list[Sequence[int]] = []
 
     @property
     def is_threaded(self) -> bool:
-        return self.plan is not None and self.plan.threaded
+        return self._plan is not None and self._plan.threaded
 
     def visit(self, round_: Round) -> Visit:
         # The side that goes first gets other pages of memory, so each does once in every two visits.
         self._orders = self._orders or self._rng.sample([SIDES, SIDES[::-1]], 2)
-        order, seed = self._orders.pop(), self._rng.getrandbits(32)
-        visit = Visit()
-        turns: list[tuple[int, dict[str, Any]]] = []
-        for sides in [order] if self.together else [[side] for side in order]:
-            with self._opened(round_, sides, seed) as group:
-                if self.case.kind == "time":
-                    turns += self._time(group)
+        order = [side for side in self._orders.pop() if side in round_.stage.sides]
+        visit, seed = Visit(), self._rng.getrandbits(32)
+        turns: list[Turn] = []
+        for sides in [order] if self._together else [[side] for side in order]:
+            with self._opened(round_, sides, seed) as (group, demands):
+                if self.case.is_timed:
+                    turns += self._time(group, demands)
                 else:
                     group.pause()
-                    visit.values |= {
-                        side: group.ask_alone(side, "value", self.case.timeout) for side in sides
-                    }
+                    visit.values |= {side: group.ask_alone(side, "value", self._timeout) for side in sides}
                 visit.output = group.workers[HEAD].output() if HEAD in group.workers else visit.output
             visit.failures |= group.failures
-        for side in SIDES:
+        for side in order:
             if own := [turn["typical"] for s, turn in turns if s == side]:
                 visit.values[side] = statistics.median(own)
         for side in visit.failures:
             visit.values.pop(side, None)
-        if not visit.failures:
-            self._origin_checked = True
-            if turns:
-                base, head = (statistics.fmean(t["mean"] for s, t in turns if s == side) for side in SIDES)
-                visit.mean_difference = math.log(head / base)
-                apart = math.log(visit.values[HEAD] / visit.values[BASE])
-                visit.difference = middle(_steps(turns)) if self.together else apart
-            else:
-                visit.difference = visit.values[HEAD] - visit.values[BASE]
+        self._origin_checked |= not visit.failures
+        if len(visit.values) == 2 and turns:
+            base, head = (statistics.fmean(t["mean"] for s, t in turns if s == side) for side in SIDES)
+            visit.mean_difference = math.log(head / base)
+            apart = math.log(visit.values[HEAD] / visit.values[BASE])
+            visit.difference = middle(_log_ratios(turns)) if self._together else apart
+        elif len(visit.values) == 2:
+            visit.difference = visit.mean_difference = visit.values[HEAD] - visit.values[BASE]
         self._adapt(visit)
         return visit
 
     def _adapt(self, visit: Visit) -> None:
         """After a failure, rule out our own doing: the fork, or both commits holding one port or file."""
         if any(failure.kind in ("crash", "timeout") for failure in visit.failures.values()):
-            self.share_imports = False
-        if not self.together and self._failures_together < 2:
-            self.plan = None  # made on one side alone
-        self._failures_together += self.together and bool(visit.failures)
-        self.together = not visit.failures and self._failures_together < 2
+            self._share_imports = False
+        if not self._together and self._failures_together < 2:
+            self._plan = None  # made on one side alone
+        self._failures_together += self._together and bool(visit.failures)
+        self._together = not visit.failures and self._failures_together < 2
 
     def profile(self, round_: Round, seconds: float = 0.5) -> dict[str, float]:
         """The functions that take longer at head, with the seconds per call that each gained."""
-        assert self.plan is not None
-        calls = max(1, min(10_000, int(seconds / 20 / self.plan.call)))
         gains: dict[str, list[float]] = {}
-        with self._opened(round_, SIDES, 0) as group:
-            group.ask("warm_up", self.case.timeout, batch=self.plan.batch)
+        with self._opened(round_, SIDES, 0) as (group, _):
+            group.ask("warm_up", self._timeout)
+            observed = group.ask("observe", self._timeout, seconds=0).values()
+            cost = max((reply["cost"] for reply in observed), default=seconds)
+            calls = max(1, min(10_000, int(seconds / 20 / cost)))
             group.pause()
             for _ in _until(seconds, at_least=3):
                 base, head = (
-                    group.ask_alone(side, "profile", self.case.timeout, calls=calls, batch=self.plan.batch)
-                    or {}
-                    for side in SIDES
+                    group.ask_alone(side, "profile", self._timeout, calls=calls) or {} for side in SIDES
                 )
                 for name, spent in head.items():
                     gains.setdefault(name, []).append(spent - base.get(name, 0))
@@ -126,99 +152,116 @@ class Visitor:
         }
 
     @contextmanager
-    def _opened(self, round_: Round, sides: Sequence[int], seed: int) -> Iterator[Group]:
-        case = self.case
+    def _opened(self, round_: Round, sides: Sequence[int], seed: int) -> Iterator[tuple[Group, list[Any]]]:
+        """Processes in which the case is set up, and what each one's benchmark demands of a timing."""
+        benchmark = self.case.benchmark
         folders, failures = self._folders(round_, sides)
-        with round_.processes(
-            case.module, [s for s in sides if s not in failures], self.share_imports
-        ) as group:
+        with round_.processes(benchmark.module, list(folders), self._share_imports) as group:
             group.failures |= failures
-            each = [{"folder": str(folders.get(side))} for side in SIDES]
-            group.ask(
+            demands = group.ask(
                 "open",
-                case.timeout,
-                each,
-                name=case.name,
-                params=case.params,
+                self._timeout,
+                {side: {"folder": str(folder)} for side, folder in folders.items()},
+                name=benchmark.name,
+                params=self.case.params,
                 seed=seed,
                 attributes=self._attributes,
             )
-            yield group
+            yield group, list(demands.values())
             group.resume()
-            group.ask("close", case.timeout, check_origin=not self._origin_checked)
-        if case.cache_key is None:
+            group.ask("close", self._timeout, check_origin=not self._origin_checked)
+        if benchmark.cache_key is None:
             round_.stage.clear("work")
 
     def _folders(self, round_: Round, sides: Sequence[int]) -> tuple[dict[int, Path], dict[int, Failure]]:
         """Where each side runs: an empty folder, or the one in which its `setup_cache` ran."""
-        case, stage = self.case, round_.stage
-        if case.cache_key is None:
+        benchmark, stage = self.case.benchmark, round_.stage
+        if (key := benchmark.cache_key) is None:
             return {side: stage.folder(side, "work") for side in sides}, {}
         failures: dict[int, Failure] = {}
+        timeout = benchmark.fields.get("setup_cache_timeout") or self._timeout
         for side in sides:  # in turn, since they may fill one download cache
-            if (case.cache_key, side) not in self._caches:
+            if (key, side) not in self._caches:
                 folder = stage.folder(side, f"cache-{self._rng.getrandbits(32):08x}")
-                with round_.processes(case.module, [side], self.share_imports) as group:
-                    group.ask("setup_cache", case.cache_timeout, name=case.name, folder=str(folder))
+                with round_.processes(benchmark.module, [side], self._share_imports) as group:
+                    group.ask("setup_cache", timeout, name=benchmark.name, folder=str(folder))
                 failures |= group.failures
                 if not group.failures:
-                    self._caches[case.cache_key, side] = folder
-        return {side: self._caches[case.cache_key, side] for side in sides if side not in failures}, failures
+                    self._caches[key, side] = folder
+        return {side: self._caches[key, side] for side in sides if side not in failures}, failures
 
-    def _time(self, group: Group) -> list[tuple[int, dict[str, Any]]]:
+    def _time(self, group: Group, demands: Sequence[Any]) -> list[Turn]:
         """Each turn's side and timings, in order."""
-        timeout, sides = self.case.timeout, list(group.workers)
-        batch = self.plan.batch if self.plan else 0
-        if self.plan and not self.plan.threaded:
-            group.ask("warm_up", timeout, batch=batch)
-            group.pause()
-        else:  # two thread pools would spin against each other
-            group.pause()
-            for side in sides:
-                group.ask_alone(side, "warm_up", timeout, batch=batch)
-        plan = self.plan or self._calibrate(group)
+        number = max((demand["number"] for demand in demands), default=0)
+        if any(demand["first_calls"] for demand in demands):
+            return self._time_first_calls(group, number or 1)
+        self._warm_up(group)
+        needs_setup = any(demand["needs_setup"] for demand in demands)
+        plan = self._plan or self._calibrate(group, needs_setup)
         if plan is None:
             return []
+        # No change is reported before as many calls have been timed as asv would time.
+        fewest = number / FEWEST_FOR_A_CHANGE / plan.timings if needs_setup else 0
+        longest = _LONGEST * min(plan.stretch, _MOST_STRETCH)
         core = None if plan.threaded else self._rng.choice(sorted(os.sched_getaffinity(0)))
-        request = {"timings": plan.timings, "batch": plan.batch, "core": core}
+        request = {"timings": plan.timings, "batch": plan.batch, "core": core, "less_waits": plan.less_waits}
         sides, turns, start = list(group.workers), [], time.perf_counter()
         # On the same core as the workers, this process never leaves it idle, nor competes with them.
         with scheduler.on_core(core):
             for count in itertools.count(1):
-                turns += [(side, group.ask_alone(side, "turn", timeout, **request)) for side in sides]
+                turns += [(side, group.ask_alone(side, "turn", self._timeout, **request)) for side in sides]
                 if len(group.workers) < len(sides):
                     return []
                 spent = time.perf_counter() - start
-                if spent > _LONGEST or (spent > _SHORTEST and count % 4 == 0 and self._is_precise(turns)):
+                if count >= fewest and (
+                    spent > longest or (spent > _SHORTEST and count % 4 == 0 and self._is_precise(turns))
+                ):
                     break
         return turns
 
-    def _is_precise(self, turns: Sequence[tuple[int, dict[str, Any]]]) -> bool:
-        steps = _steps(turns)  # each turn is in two of them
-        return not steps or spread(steps) / (len(steps) / 2) ** 0.5 < self.case.threshold / 3
+    def _time_first_calls(self, group: Group, calls: int) -> list[Turn]:
+        """For a benchmark that asks for one sample and no warm-up, as one of a compiler or a cache does."""
+        group.pause()
+        replies = {
+            side: group.ask_alone(side, "turn", self._timeout, timings=calls, batch=1)
+            for side in list(group.workers)
+        }
+        return [(side, {**reply, "typical": reply["mean"]}) for side, reply in replies.items() if reply]
 
-    def _calibrate(self, group: Group) -> Plan | None:
-        def ask(action: str, **arguments: Any) -> list[Any]:
-            replies = [
-                group.ask_alone(side, action, self.case.timeout, **arguments) for side in [*group.workers]
-            ]
-            return [reply for reply in replies if reply is not None]
+    def _warm_up(self, group: Group) -> None:
+        if self._plan and not self._plan.threaded:
+            group.ask("warm_up", self._timeout)
+            group.pause()
+        else:  # two thread pools would spin against each other
+            group.pause()
+            for side in list(group.workers):
+                group.ask_alone(side, "warm_up", self._timeout)
 
-        can_batch = all(ask("can_batch")) and self.together  # a verdict on one side says nothing of the other
-        turns = ask("observe", seconds=_OBSERVED_SECONDS, batch=int(can_batch))
-        if not turns:
+    def _is_precise(self, turns: Sequence[Turn]) -> bool:
+        ratios = _log_ratios(turns)  # each turn is in two of them
+        return not ratios or spread(ratios) / (len(ratios) / 2) ** 0.5 < self.case.threshold / 3
+
+    def _calibrate(self, group: Group, needs_setup: bool) -> Plan | None:
+        replies = [
+            group.ask_alone(side, "observe", self._timeout, seconds=_OBSERVED_SECONDS)
+            for side in list(group.workers)
+        ]
+        if not (replies := [reply for reply in replies if reply]):
             return None
-        call, cost, threaded = (max(turn[key] for turn in turns) for key in ("call", "cost", "threaded"))
-        batch = max(1, round(_BATCH_SECONDS / call)) if can_batch else 0
+        call, cost, threaded, may_delegate = (
+            max(reply[key] for reply in replies) for key in ("call", "cost", "threaded", "may_delegate")
+        )
+        batch = 1 if needs_setup else max(1, round(_BATCH_SECONDS / call))
         length = _THREADED_TURN_SECONDS if threaded else _TURN_SECONDS
         least = 2 if cost < 4 * length else 1  # the first call after a pause is slow
-        plan = Plan(batch, max(least, round(length / cost / (batch or 1))), call, threaded)
-        if len(turns) == 2 or not self.together:
-            self.plan = plan
+        timings = max(least, round(length / cost / batch))
+        plan = Plan(batch, timings, call, max(1, cost / call), threaded, not (threaded or may_delegate))
+        if not group.failures:
+            self._plan = plan
         return plan
 
 
-def _steps(turns: Sequence[tuple[int, dict[str, Any]]]) -> list[float]:
+def _log_ratios(turns: Sequence[Turn]) -> list[float]:
     """log(head ÷ base) for each two neighbouring turns, which met the machine in much the same state."""
     return [
         math.log(second["typical"] / first["typical"]) * (1 if side == HEAD else -1)

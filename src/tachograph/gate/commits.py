@@ -1,31 +1,55 @@
 """Which two commits to compare, and what their author says of them."""
 
 import re
-import shutil
-import tempfile
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from tachograph.asv_compat.project import Project
 from tachograph.errors import TachographError
+from tachograph.gate.worktree import snapshot
 
 WORKTREE = "WORKTREE"
 
 
-def resolve(project: Project, base: str | None, head: str) -> tuple[str, str]:
-    """Both hashes. The base defaults to head's parent, which for uncommitted work is HEAD."""
+def resolve(project: Project, names: Sequence[str]) -> tuple[str, str]:
+    """Both hashes, from `HEAD`, `BASE HEAD`, `BASE..HEAD` or `BASE...HEAD`."""
     if project.repo.dvcs != "git":
         raise TachographError("comparing commits needs a git repository: use `asv continuous` for Mercurial")
-    new = _snapshot(project) if head == WORKTREE else project.commit(head)
-    if base == WORKTREE:
-        return _snapshot(project), new
-    if base is None and project.git("rev-parse", "--is-shallow-repository") == "false":
-        parents = project.git("rev-parse", f"{new}^@")
-        if not parents:
-            raise TachographError(f"{head} is the first commit, so name a BASE to compare it with")
-    return project.commit(base or f"{new}^"), new
+    if len(names) > 2:
+        raise TachographError(f"expected [BASE] HEAD, but got {len(names)} commits")
+    if len(names) == 2:
+        return _commit(project, names[0]), _commit(project, names[1])
+    if ".." not in names[0]:
+        head = _commit(project, names[0])
+        return project.commit("HEAD") if names[0] == WORKTREE else _parent(project, head, names[0]), head
+    first, dots, second = re.split(r"(\.\.\.?)", names[0], maxsplit=1)
+    base, head = (_commit(project, name or "HEAD") for name in (first, second))
+    if dots == "..":
+        return base, head
+    if fork := project.git("merge-base", base, head, statuses=(0, 1)):
+        return fork, head
+    raise TachographError(
+        f"the ends of {names[0]} have no common ancestor here. In a shallow clone, run "
+        "`git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`."
+    )
+
+
+def _commit(project: Project, name: str) -> str:
+    return snapshot(project) if name == WORKTREE else project.commit(name)
+
+
+def _parent(project: Project, commit: str, name: str) -> str:
+    is_whole = project.git("rev-parse", "--is-shallow-repository") == "false"
+    if is_whole and not project.git("rev-parse", f"{commit}^@"):
+        raise TachographError(f"{name} is the first commit, so name a BASE to compare it with")
+    return project.commit(f"{commit}^")
+
+
+def only_at_base(project: Project, base: str, head: str) -> int:
+    return int(project.git("rev-list", "--count", f"{head}..{base}"))
 
 
 def accepted_in(text: str) -> list[str]:
@@ -62,27 +86,3 @@ def _requires_python(project: Project, commit: str) -> str:
     return pyproject.get("project", {}).get("requires-python") or (
         older[1] if older else poetry.replace("^", ">=")
     )
-
-
-def _snapshot(project: Project) -> str:
-    """A commit of the working tree, new files included, on no branch. The index is left alone."""
-    conf, root = project.conf, project.checkout
-    if not Path(conf.repo).is_dir():
-        raise TachographError(f"{WORKTREE} needs `repo` in the configuration to be a local folder")
-    outputs = [Path(folder).resolve() for folder in (conf.env_dir, conf.results_dir, conf.html_dir)]
-    skipped = [f":(exclude,glob){path.relative_to(root)}/**" for path in outputs if root in path.parents]
-    # A fixed author and date give the same work the same hash, and so the same build.
-    fixed = {"NAME": "tachograph", "EMAIL": "", "DATE": project.git("log", "-1", "--format=%cI")}
-    identity = {
-        f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in fixed.items()
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        index = shutil.copy2(root / project.git("rev-parse", "--git-path", "index"), folder)
-        changed = project.git(
-            "ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", *skipped
-        )
-        paths = "".join(f"{path}\0" for path in changed.split("\0") if path and not path.endswith("/"))
-        project.git("update-index", "--add", "--remove", "-z", "--stdin", stdin=paths, GIT_INDEX_FILE=index)
-        tree = project.git("write-tree", GIT_INDEX_FILE=index)
-    command = "commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", "Uncommitted work", tree
-    return project.git(*command, stdin="", statuses=(0,), **identity)

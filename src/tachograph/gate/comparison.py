@@ -1,109 +1,129 @@
-"""Measure two installed commits, round after round, until every case is decided."""
+"""Compare every selected case of two builds, and leave none out in silence."""
 
-import itertools
-import random
-import time
-from collections.abc import Callable, Sequence
+import re
+import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
-from tachograph.engine import cases as discovery
-from tachograph.engine.cases import Settings
-from tachograph.engine.contention import Patience
-from tachograph.engine.processes import Failure
-from tachograph.engine.rounds import Interpreters, Round, Stage
-from tachograph.engine.visits import Visit, Visitor
-from tachograph.gate.evidence import Evidence
+from tachograph.engine.cases import Thresholds, cases_of, select
+from tachograph.engine.discovery import Discovery
+from tachograph.engine.engine import Engine
 from tachograph.gate.exponents import name_exponents
+from tachograph.gate.findings import Rule
 from tachograph.gate.report import Finding
+from tachograph.gate.suites import Pair, Suites
+from tachograph.model import BASE, HEAD, LAYOUT_REACH, SIDES, Case, CaseId
 
-Progress = Callable[[str, int, int], None]
+_OWN_COPIES = "Each commit ran its own version of this benchmark."
+_LAYOUT = "Compiled code differs, and its layout alone can move a case whose source did not change."
 
-_PATIENCE_SECONDS = 30.0
-_ROUND_SECONDS = 0.25  # what a noisy case may take in each round, or longer if imports do
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asks of the gate."""
+
+    patterns: Sequence[re.Pattern[str]] = ()
+    full: bool = False
+    shard: tuple[int, int] = (1, 1)
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    quick: bool = False
+    profile: bool = False
+    effort: float = 1.0
 
 
 @dataclass
-class Outcome:
-    findings: list[Finding] = field(default_factory=list)
-    unusable: dict[str, Failure] = field(default_factory=dict)  # modules that neither commit can import
-    selected: int = 0  # cases, in all shards
+class Findings:
+    """Those of one environment."""
+
+    cases: list[Finding]
+    selected: int  # cases, in all shards
+    errors: list[str]
+    notes: list[str]
 
 
-class Comparison:
-    def __init__(self, stage: Stage, settings: Settings, environments: int, progress: Progress) -> None:
-        self._settings, self._environments, self._progress = settings, environments, progress
-        self._rng = random.Random()
-        self._interpreters = Interpreters(stage, self._rng)
-        self._patience = Patience(_PATIENCE_SECONDS * settings.effort)
-        self._cases: list[tuple[Visitor, Evidence]] = []
+class _Defined:
+    """The cases that each side of a pair defines."""
 
-    def run(self, modules: Sequence[str]) -> Outcome:
-        outcome = Outcome()
-        for number in itertools.count(1):
-            with self._interpreters.new_round() as round_:
-                if number == 1:
-                    self._progress("Importing the benchmarks", 0, 1)
-                    self._discover(round_, modules, outcome)
-                self._measure(round_, f"Round {number}")
-            if self._settings.quick or all(evidence.finding for _, evidence in self._cases):
-                break
-        outcome.findings = [evidence.settle() for _, evidence in self._cases]
-        name_exponents([(evidence.case, evidence.settle()) for _, evidence in self._cases])
-        if self._settings.profile:
-            self._profile()
-        self._interpreters.close()
-        return outcome
+    def __init__(self, discovery: Discovery, thresholds: Thresholds) -> None:
+        self.base, self.head = (
+            {case.id: case for found in discovery.benchmarks[side] for case in cases_of(found, thresholds)}
+            for side in SIDES
+        )
+        self.failures = discovery.failures
 
-    def _discover(self, round_: Round, modules: Sequence[str], outcome: Outcome) -> None:
-        settings = self._settings
-        cases, outcome.unusable = discovery.discover(round_, modules, settings)
-        outcome.selected = len(cases)
-        caches: dict[Any, Path] = {}
-        for case in cases:
-            if case.in_shard(*settings.shard):
-                visitor = Visitor(case, settings, caches, self._rng)
-                self._cases.append(
-                    (visitor, Evidence(case, len(cases) * self._environments, settings.effort))
-                )
+    def case(self, key: CaseId) -> Case:
+        """Head's, unless only base needs a `setup_cache`."""
+        base, head = self.base.get(key), self.head.get(key)
+        if base and (not head or (base.benchmark.cache_key and not head.benchmark.cache_key)):
+            return base
+        return self.head[key]
 
-    def _measure(self, round_: Round, title: str) -> None:
-        undecided = [pair for pair in self._cases if not pair[1].finding]
-        title = f"{title}: {len(undecided)} of {len(self._cases)} cases undecided"
-        done = itertools.count()
-        for _, pairs in itertools.groupby(undecided, key=lambda pair: pair[0].case.module):
-            queue = list(pairs)
-            round_.prepare(queue[0][0].case.module, self._settings.share_imports)
-            while queue:
-                self._progress(title, next(done), len(undecided))
-                # Threaded cases go as soon as the cores are free, and the others fill the wait.
-                queue.sort(key=lambda pair: pair[0].is_threaded)
-                take_threaded = queue[-1][0].is_threaded and not self._patience.is_busy()
-                self._take_turn(round_, *queue.pop(-1 if take_threaded else 0))
+    def base_lacks(self, case: Case) -> bool:
+        failure = self.failures.get(case.benchmark.module, {}).get(BASE)
+        return case.id not in self.base and (failure is None or failure.kind == "absent")
 
-    def _take_turn(self, round_: Round, visitor: Visitor, evidence: Evidence) -> None:
-        allowance = self._settings.effort * max(_ROUND_SECONDS, round_.import_seconds / len(self._cases))
-        visits: list[Visit] = []
-        cost = 0.0
-        while not visits or evidence.wants_visit(visits, has_time=cost < allowance):
-            if visitor.is_threaded:
-                self._patience.wait()
-            start = time.perf_counter()
-            visit = visitor.visit(round_)
-            if visitor.is_threaded and not visit.failures and self._patience.is_busy():
-                self._patience.left -= time.perf_counter() - start
-            else:
-                visits.append(visit)
-                cost += time.perf_counter() - start
-        evidence.seconds += cost
-        evidence.add_round(visits)
 
-    def _profile(self) -> None:
-        slower = [
-            (v, e.finding) for v, e in self._cases if v.plan and e.finding and e.finding.verdict == "worse"
+def compare(engine: Engine, suites: Suites, request: Request, environments: int) -> Findings:
+    def defined(pair: Pair) -> _Defined:
+        return _Defined(engine.discover(*pair, request.patterns), request.thresholds)
+
+    common = defined(suites.common)
+    own = defined(suites.own) if suites.own else common
+    every = {key: common.case(key) for key in (*common.head, *common.base)}
+    # Without an edit by head, what only base's copy has is newer than head, not removed by it.
+    every |= {key: own.case(key) for key in (*own.head, *own.base) if suites.head_edits and key not in every}
+    selected = select(every.values(), request.patterns, request.full)
+    cases = [case for case in selected if _in_shard(case, *request.shard)]
+    rule = Rule(len(selected) * environments, request.effort, request.quick)
+    findings: dict[CaseId, Finding] = {}
+    notes: list[str] = []
+
+    def measure(pair: Pair, part: Sequence[Case]) -> None:
+        comparison = engine.compare(*pair, part, rule.is_done)
+        for measurement in comparison.measurements:
+            case = measurement.case
+            lacks = suites.base_has_suite is False or (bool(suites.base_has_suite) and own.base_lacks(case))
+            findings[case.id] = rule.finding(measurement, lacks)
+        slower = [case for case in part if case.is_timed and findings[case.id].verdict == "worse"]
+        for key, gains in engine.profile(*pair, slower).items() if request.profile and slower else ():
+            findings[key].profile = gains
+        if changed := comparison.changed_dependencies:
+            notes.append(f"The commits have different dependencies: {', '.join(changed)}.")
+        if comparison.recompiled and any(_layout_may_explain(findings[case.id]) for case in slower):
+            notes.append(_LAYOUT)
+
+    measure(suites.common, [case for case in cases if case.id in common.head or case.id in common.base])
+    if suites.own:
+        again = [
+            own.case(case.id)
+            for case in cases
+            if case.id not in findings or (case.id in own.base and _failed_at_base(findings[case.id]))
         ]
-        with self._interpreters.new_round() as round_:
-            for done, (visitor, finding) in enumerate(slower):
-                self._progress("Profiling", done, len(slower))
-                finding.profile = visitor.profile(round_)
+        measure(suites.own, again)
+        for finding in (findings[case.id] for case in again if findings[case.id].is_compared):
+            finding.add_note(_OWN_COPIES)
+    name_exponents([(case, findings[case.id]) for case in cases])
+    return Findings([findings[case.id] for case in cases], len(selected), _errors(common, own, suites), notes)
+
+
+def _layout_may_explain(finding: Finding) -> bool:
+    return (finding.ratio or 1) < LAYOUT_REACH
+
+
+def _failed_at_base(finding: Finding) -> bool:
+    return not finding.is_compared and not finding.regression
+
+
+def _errors(common: _Defined, own: _Defined, suites: Suites) -> list[str]:
+    """The modules whose benchmarks are unknown, since no side can import them."""
+    failures = {**(own.failures if suites.head_edits else {}), **common.failures}
+    return [
+        f"neither commit can import {module}: {sides[HEAD].cause}"
+        for module, sides in failures.items()
+        if len(sides) == 2 and not sides[HEAD].is_skip
+    ]
+
+
+def _in_shard(case: Case, index: int, count: int) -> bool:
+    """By a hash of the name, so that shards agree even if their machines find different cases."""
+    return zlib.crc32(case.id.label.encode(errors="replace")) % count == index - 1

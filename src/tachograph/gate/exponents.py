@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tachograph.engine.cases import Case
 from tachograph.gate.report import Finding
+from tachograph.model import Case
 from tachograph.scaling.series import families
 
 
@@ -13,10 +13,11 @@ def name_exponents(judged: Sequence[tuple[Case, Finding]]) -> None:
     """Set `exponent` on the largest changed case of each series whose exponent has moved."""
     by_name: dict[str, list[tuple[Case, Finding]]] = {}
     for case, finding in judged:
-        if case.kind != "track" and finding.base and finding.head:
-            by_name.setdefault(case.name, []).append((case, finding))
+        if case.benchmark.kind != "track" and finding.base and finding.head:
+            by_name.setdefault(case.benchmark.name, []).append((case, finding))
     for own in by_name.values():
-        for family in families([dict(zip(case.param_names, case.params, strict=False)) for case, _ in own]):
+        named = [dict(zip(c.benchmark.fields["param_names"], c.params, strict=False)) for c, _ in own]
+        for family in families(named):
             findings = [own[i][1] for i in family.members]
             if changed := [finding for finding in findings if finding.verdict in ("worse", "better")]:
                 from tachograph.scaling.laws import describe_change  # numba is slow to import

@@ -84,5 +84,6 @@ def _join(parts: Sequence[Report], errors: Sequence[str] = ()) -> Report:
         unused_accepts=[
             name for name in first.unused_accepts if all(name in p.unused_accepts for p in parts)
         ],
+        notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
         shard=(1, 1),
     )

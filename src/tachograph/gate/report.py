@@ -44,6 +44,14 @@ class Finding:
     def fails(self) -> bool:
         return self.regression and not self.accepted
 
+    @property
+    def is_compared(self) -> bool:
+        """Whether it was measured at both commits."""
+        return self.verdict in ("worse", "better", "same", "unsure")
+
+    def add_note(self, text: str) -> None:
+        self.note = f"{self.note} {text}".strip()
+
 
 @dataclass
 class Report:
@@ -55,10 +63,17 @@ class Report:
     shard: tuple[int, int] = (1, 1)
     version: int = VERSION
     job: str = ""  # tells apart comparisons that are merged, such as those of two systems
+    notes: list[str] = field(default_factory=list)  # what a reader should know of the whole comparison
+
+    @property
+    def compared_nothing(self) -> bool:
+        return bool(self.cases) and not any(case.is_compared for case in self.cases)
 
     @property
     def exit_status(self) -> int:
-        return 1 if any(case.fails for case in self.cases) else 2 if self.errors else 0
+        if any(case.fails for case in self.cases):
+            return 1
+        return 2 if self.errors or self.compared_nothing else 0
 
     def accept(self, names: Sequence[str]) -> None:
         """Let regressions pass that are named by case, benchmark, class or module."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import re
 import shutil
@@ -11,6 +10,8 @@ import sys
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote
+
+_NOT_MEASURED = ("test", "tests", "conftest", "setup", "tools", "examples")
 
 
 def versions() -> dict[str, str]:
@@ -35,8 +36,7 @@ def sites(project: list[str]) -> dict[str, list[str]]:
             is_project = _normal(dist.metadata["Name"] or "") == _normal(name) or any(
                 f'"file://{source}{end}' in origin for source in sources for end in '/"'
             )
-            record = dist.read_text("RECORD") or ""
-            (own if is_project else others).update(re.findall(r"^[^/,]+", record, re.MULTILINE))
+            (own if is_project else others).update(_top_level(dist))
         found[folder] = sorted(set(os.listdir(folder)) - (own - others))
     return found
 
@@ -60,23 +60,56 @@ def use_own_numba_cache() -> None:
 
 
 def check_origin() -> None:
-    """Fail if a package of the project was imported from outside the environment."""
+    """Fail if a module that the commit installed was imported from somewhere else."""
     environment = os.environ.get("ASV_ENV_DIR")
     if not environment:  # an existing environment measures whatever it has
         return
-    for name in _project_packages(os.environ.get("ASV_PROJECT", "")):
-        file = getattr(sys.modules.get(name), "__file__", None)
-        if file and Path(environment).resolve() not in Path(file).resolve().parents:
+    prefix = Path(environment).resolve()
+    # Some wheels ship their benchmarks, but asv takes those from the suite's folder.
+    suite = os.environ.get("TACHOGRAPH_SUITE")
+    folders = _project_folders(prefix)
+    for name, module in list(sys.modules.items()):
+        top = name.partition(".")[0]
+        file = vars(module).get("__file__") if top in folders and top != suite and module else None
+        if file and prefix not in Path(file).resolve().parents and _provides(folders[top], name):
             raise RuntimeError(
                 f"{name} was imported from {file}, not from the commit installed in {environment}. "
                 "Stop the benchmarks from putting that folder on sys.path."
             )
 
 
-@functools.lru_cache(maxsize=None)
-def _project_packages(project: str) -> set[str]:
-    names = {project.replace("-", "_")}
-    for distribution in metadata.distributions(name=project):
-        names.update(file.parts[0].partition(".")[0] for file in distribution.files or ())
-    # Some wheels ship their benchmarks, but asv always takes those from the working tree.
-    return names - {os.environ.get("TACHOGRAPH_SUITE", "")}
+def _project_folders(prefix: Path) -> dict[str, Path]:
+    """The folder that holds each of the project's top-level packages, whatever the project is called."""
+    checkout = prefix / "project"
+    project = _normal(os.environ.get("ASV_PROJECT", ""))
+    on_path = [path for path in (Path(entry).resolve() for entry in sys.path) if path.is_dir()]
+    folders: dict[str, Path] = {}
+    for packages in (path for path in on_path if prefix in path.parents and path.name == "site-packages"):
+        others: set[str] = set()
+        for dist in metadata.distributions(path=[str(packages)]):
+            if not dist.read_text("direct_url.json") and _normal(dist.metadata["Name"] or "") != project:
+                others.update(name.partition(".")[0] for name in _top_level(dist))
+        folders.update((name, packages) for name in _importable(packages) - others)
+    if not folders:  # an editable install, or a build in place
+        sources = [path for path in on_path if path == checkout or checkout in path.parents]
+        for source in (checkout, checkout / "src", *sources):
+            folders.update((name, source) for name in _importable(source) if name not in _NOT_MEASURED)
+    return folders
+
+
+def _importable(folder: Path) -> set[str]:
+    entries = os.listdir(folder) if folder.is_dir() else []
+    names = {re.sub(r"\.py$|(\..*)?\.(so|pyd)$", "", entry) for entry in entries}
+    return {name for name in names if name.isidentifier() and not name.startswith(("__", "_virtualenv"))}
+
+
+def _provides(folder: Path, module: str) -> bool:
+    """A namespace package is shared with other distributions, so each module is looked for."""
+    path = folder.joinpath(*module.split("."))
+    if path.is_dir():
+        return (path / "__init__.py").exists()
+    return path.name in _importable(path.parent)
+
+
+def _top_level(dist: metadata.Distribution) -> set[str]:
+    return set(re.findall(r"^[^/,]+", dist.read_text("RECORD") or "", re.MULTILINE))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import runpy
+import sys
 
 
 def run(mode: str, arguments: list[str]) -> None:
@@ -18,7 +19,7 @@ def run(mode: str, arguments: list[str]) -> None:
     if mode == "packages":
         print(json.dumps(installed.versions()))
     elif mode == "sites":
-        print(json.dumps(installed.sites(arguments)))
+        print(json.dumps([sys.prefix, installed.sites(arguments)]))
     else:
         _run_asv(mode)
 

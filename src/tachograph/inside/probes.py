@@ -6,6 +6,9 @@ its results to stock ones.
 
 from __future__ import annotations
 
+import hashlib
+import re
+import types
 from typing import Any
 
 from asv_runner.benchmarks import benchmark_types
@@ -22,11 +25,9 @@ class Time(TimeBenchmark):
 
     def __init__(self, name: str, func: Any, attr_sources: list[Any]) -> None:
         super().__init__(name, func, attr_sources)
-        _describe(self)
-        self.setup_once = attribute(self, "setup_once") is True
+        describe(self)
         if self.setup_once:
             keep_setup(self)
-            _mark_version(self, "once1")
 
     def run(self, *param: Any) -> Any:
         if self.setup_once and self.warmup_time != 0:
@@ -40,8 +41,7 @@ class PeakMemory(PeakMemBenchmark):
 
     def __init__(self, name: str, func: Any, attr_sources: list[Any]) -> None:
         super().__init__(name, func, attr_sources)
-        _describe(self)
-        _mark_version(self, "added1")
+        describe(self)
 
     def run(self, *param: Any) -> int:
         return memory.added_peak(lambda: self.func(*param))
@@ -52,15 +52,29 @@ class Track(TrackBenchmark):
 
     def __init__(self, name: str, func: Any, attr_sources: list[Any]) -> None:
         super().__init__(name, func, attr_sources)
-        _describe(self)
+        describe(self)
 
 
 def install() -> None:
     benchmark_types[:0] = [Time, PeakMemory, Track]
 
 
-def _describe(benchmark: Any) -> None:
+def describe(benchmark: Any) -> None:
     """Set the attributes that asv copies into benchmarks.json."""
+    version = attribute(benchmark, "version")
+    if isinstance(version, (types.ModuleType, set, frozenset)) or re.search(" at 0x", benchmark.version):
+        # Its text differs between processes. Often it is an import that happens to be named `version`.
+        benchmark.version = hashlib.sha256(benchmark.code.encode()).hexdigest()
+    if isinstance(benchmark, PeakMemBenchmark):
+        _mark_version(benchmark, "added1")
+    if isinstance(benchmark, TimeBenchmark):
+        benchmark.setup_once = attribute(benchmark, "setup_once") is True
+        if benchmark.setup_once:
+            _mark_version(benchmark, "once1")
+    for name in ("gate_threshold", "gate_floor"):
+        value = attribute(benchmark, name)
+        if value is not None:
+            setattr(benchmark, name, value if isinstance(value, (int, float)) else repr(value))
     if attribute(benchmark, "profile") == "full":
         benchmark.profile = "full"
     if attribute(benchmark, "higher_is_better") is True:

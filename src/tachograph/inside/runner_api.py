@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any
+from typing import Any, Callable
 
 from asv_runner import _aux, discovery
 from asv_runner.benchmarks import _base, _maxrss
 
 get_maxrss = _maxrss.get_maxrss
 find_suite_in = _aux.update_sys_path
+_get_source_code = _base.get_source_code
 
 
 def attribute(benchmark: Any, name: str, default: Any = None) -> Any:
     """An attribute of the benchmark's function, or else its class, or else its module."""
     return _base._get_first_attr(benchmark._attr_sources, name, default)
+
+
+def parameter_columns(benchmark: Any) -> list[list[Any]]:
+    """The values of each parameter."""
+    return benchmark._params
 
 
 def parameter_values(benchmark: Any) -> list[tuple[Any, ...]]:
@@ -28,10 +34,12 @@ def keep_setup(benchmark: Any) -> None:
     benchmark.redo_setup = lambda: None
 
 
-def benchmarks_in(module: Any) -> list[Any]:
+def benchmarks_in(module: Any, with_source: bool) -> list[Any]:
     """The benchmarks of one imported module. Spoils asv_runner's discovery for the rest of the process."""
     discovery.disc_modules = lambda *_, **__: [module]
-    _base.get_source_code = lambda _: ""  # slow, and only the version hash needs it
+    _base.get_source_code = (
+        _get_source_code if with_source else lambda _: ""
+    )  # slow, and only versions need it
     return list(discovery.disc_benchmarks(""))
 
 
@@ -48,9 +56,17 @@ def has_setup(benchmark: Any) -> bool:
     return bool(benchmark._setups or benchmark._teardowns)
 
 
-def owners(benchmark: Any) -> tuple[Any, Any]:
-    """The instance that the benchmark is a method of, or None, and its module."""
-    return getattr(benchmark.func, "__self__", None), benchmark._attr_sources[-1]
+def cache_owner(benchmark: Any) -> type | None:
+    """The class on which `setup_cache` is called, if it is a method."""
+    owner = getattr(benchmark._setup_cache, "__self__", None)
+    return owner if owner is None or isinstance(owner, type) else type(owner)
+
+
+def wrap_fixtures(benchmark: Any, wrap: Callable[[Any], Any]) -> None:
+    """Apply `wrap` to each `setup`, `teardown` and `setup_cache`."""
+    benchmark._setups = list(map(wrap, benchmark._setups))
+    benchmark._teardowns = list(map(wrap, benchmark._teardowns))
+    benchmark._setup_cache = wrap(benchmark._setup_cache)
 
 
 def raw_timer(benchmark: Any) -> Any:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import os
 import resource
+import stat
 import sys
 import time
 from collections.abc import Iterator
@@ -17,8 +18,7 @@ AVAILABLE = sys.platform == "linux" and os.path.exists("/proc/self/schedstat")
 
 
 class Reading(NamedTuple):
-    queued: float  # seconds for which this thread was ready to run, but had no core
-    sleeps: float
+    sleeps: float  # how often this thread gave up its core
     others: float  # CPU seconds of other threads and of finished child processes
     cpu: float
     wall: float
@@ -28,23 +28,45 @@ class Reading(NamedTuple):
 
     @property
     def lost(self) -> float:
-        """A thread that never slept was kept from running whenever it did not run, by the hypervisor too."""
-        return self.queued if self.sleeps else max(0.0, self.wall - self.cpu)
+        """Seconds for which the thread was kept from running, by the hypervisor too.
+
+        Known only if it worked alone and never slept: else what ran meanwhile may have been its own work.
+        """
+        alone = not self.sleeps and self.others < 0.05 * self.cpu + 10e-6
+        return max(0.0, self.wall - self.cpu) if alone else 0.0
 
 
-class Meter:
-    def __init__(self) -> None:
-        self._file = os.open("/proc/self/schedstat", os.O_RDONLY) if AVAILABLE else None
+def read() -> Reading:
+    if not AVAILABLE:
+        return Reading(0, 0, 0, 0)
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    sleeps = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
+    process, thread = time.process_time(), time.thread_time()
+    others = process - thread + children.ru_utime + children.ru_stime
+    return Reading(sleeps, others, thread, time.perf_counter())
 
-    def read(self) -> Reading:
-        if self._file is None:
-            return Reading(0, 0, 0, 0, 0)
-        queued = int(os.pread(self._file, 100, 0).split()[1]) / 1e9
-        children = resource.getrusage(resource.RUSAGE_CHILDREN)
-        sleeps = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
-        process, thread = time.process_time(), time.thread_time()
-        others = process - thread + children.ru_utime + children.ru_stime
-        return Reading(queued, sleeps, others, thread, time.perf_counter())
+
+def has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def open_files() -> dict[int, int]:
+    """The mode of each open descriptor, less standard input and output."""
+    modes = {}
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        with contextlib.suppress(OSError):  # the listing's own
+            if descriptor > 2:
+                modes[descriptor] = os.fstat(descriptor).st_mode
+    return modes
+
+
+def has_connections() -> bool:
+    """Whether a socket or pipe is open, besides the worker's own."""
+    return sum(stat.S_ISSOCK(mode) or stat.S_ISFIFO(mode) for mode in open_files().values()) > 1
 
 
 @contextlib.contextmanager

@@ -3,76 +3,93 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import itertools
+import json
 import math
 import os
 import pickle
-import re
 import statistics
 import sys
-import time
 from typing import Any
 
 from asv_runner.benchmarks.mark import SkipNotImplemented
 from asv_runner.benchmarks.peakmem import PeakMemBenchmark
 from asv_runner.benchmarks.time import TimeBenchmark
 
-from . import installed, memory, runner_api, seeding
-from .runner_api import attribute
+from . import awaiting, installed, labels, memory, probes, runner_api, seeding
 from .timing import Stopwatch
 
 _CACHE_FILE = "cache.pickle"
+_STAND_IN = """\
+import importlib.util, sys
+spec = importlib.util.spec_from_file_location(__name__, {!a})
+sys.modules[__name__] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules[__name__])
+"""
+
+
+class AbsentCase(Exception):
+    """This side's suite has no such case."""
 
 
 class Session:
-    def __init__(self, suite: str, seed: int) -> None:
+    def __init__(self, suite: str, seed: int, aliases: dict[str, str], versions: bool) -> None:
+        """`aliases` gives, for each folder that only this side has, what stands for it in a parameter."""
         self.benchmarks: dict[str, Any] = {}
+        self.aliases, self.versions = aliases, versions
         runner_api.find_suite_in(suite)
+        _offer_to_children(suite)
         seeding.install()
         seeding.shift_heap(seed)
         self.load(os.path.basename(suite))
 
     def load(self, module: str) -> None:
         seeding.reseed()
-        found = runner_api.benchmarks_in(importlib.import_module(module))
+        try:
+            imported = importlib.import_module(module)
+        except ModuleNotFoundError as error:
+            if f"{module}.".startswith(f"{error.name}."):
+                raise AbsentCase("the suite has no such module") from None
+            raise
+        found = runner_api.benchmarks_in(imported, with_source=self.versions)
         self.benchmarks = {benchmark.name: benchmark for benchmark in found}
 
     def describe(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "name": name,
-                "cases": _cases(benchmark),
-                "param_names": benchmark.param_names,
-                "kind": "time" if isinstance(benchmark, TimeBenchmark) else _kind(benchmark),
-                "unit": str(benchmark.unit),
-                "timeout": benchmark.timeout,
-                "cache_key": benchmark.setup_cache_key,
-                "cache_timeout": benchmark.setup_cache_timeout,
-                "full": attribute(benchmark, "profile") == "full",
-                "higher_is_better": attribute(benchmark, "higher_is_better") is True,
-                "threshold": attribute(benchmark, "gate_threshold"),
-                "floor": attribute(benchmark, "gate_floor"),
-            }
-            for name, benchmark in self.benchmarks.items()
-        ]
+        return list(map(self._described, self.benchmarks.values()))
+
+    def _described(self, benchmark: Any) -> dict[str, Any]:
+        probes.describe(benchmark)
+        plain = (str, int, float, list, dict, bool)
+        fields = {k: v for k, v in vars(benchmark).items() if isinstance(v, plain) and not k.startswith("_")}
+        fields["params"] = self._columns(benchmark)
+        key, owner = benchmark.setup_cache_key, runner_api.cache_owner(benchmark)
+        return {
+            "kind": _kind(benchmark),
+            # An inherited `setup_cache` may do something else in each subclass.
+            "cache_key": f"{key} {owner.__module__}.{owner.__qualname__}" if owner else key,
+            "fields": json.loads(json.dumps(fields, skipkeys=True, default=repr)),
+        }
 
     def setup_cache(self, name: str, folder: str) -> None:
+        benchmark = self._benchmark(name)
         os.chdir(folder)
         seeding.reseed()
         try:
-            cache = self._benchmark(name).do_setup_cache()
+            cache = benchmark.do_setup_cache()
         except NotImplementedError as error:
             raise SkipNotImplemented(str(error) or "setup_cache skipped it") from None
         with open(_CACHE_FILE, "wb") as file:
             pickle.dump(cache, file)
 
-    def open(self, name: str, params: list[str], folder: str, seed: int, attributes: dict[str, Any]) -> None:
-        """Set a case up. It is named by its parameters, since their order may differ between commits."""
+    def open(self, name: str, params: list[str], folder: str, seed: int, attributes: dict[str, Any]) -> Any:
+        """Set a case up. It is named by its parameters, since their order may differ between processes."""
         self.benchmark = benchmark = self._benchmark(name)
-        cases = _cases(benchmark)
-        if params not in cases:
-            raise SkipNotImplemented("it has no case with these parameters")
-        benchmark.set_param_idx(cases.index(params))
+        columns = self._columns(benchmark)
+        places: Any = tuple(labels.find(label, column) for label, column in zip(params, columns))
+        if len(params) != len(columns) or None in places:
+            raise AbsentCase("the benchmark has no case with these parameters")
+        benchmark.set_param_idx(list(itertools.product(*(range(len(c)) for c in columns))).index(places))
         runner_api.override(benchmark, attributes)
         os.chdir(folder)
         seeding.shift_heap(seed)
@@ -80,19 +97,28 @@ class Session:
         if benchmark.setup_cache_key is not None:
             with open(_CACHE_FILE, "rb") as file:
                 benchmark.set_cache(pickle.load(file))
-        start = time.perf_counter()
         if benchmark.do_setup():
             raise SkipNotImplemented("its set-up skipped it")
-        if isinstance(benchmark, TimeBenchmark):
-            self.stopwatch = Stopwatch(benchmark, time.perf_counter() - start)
+        if inspect.isgeneratorfunction(benchmark.func) or inspect.isasyncgenfunction(benchmark.func):
+            raise TypeError("it is a generator, so a call does not run its body")
+        if not isinstance(benchmark, TimeBenchmark):
+            return None
+        self.stopwatch = Stopwatch(benchmark)
+        return self.stopwatch.demands()
 
     def value(self) -> float:
         benchmark = self.benchmark
+        if inspect.iscoroutinefunction(benchmark.func):
+            awaiting.loop()  # its import is not the call's memory
+        benchmark.func = awaiting.awaited(benchmark.func)
         if isinstance(benchmark, PeakMemBenchmark):
             arguments = runner_api.arguments(benchmark)
             return memory.added_peak(lambda: benchmark.func(*arguments))
         result = benchmark.do_run()
-        value = float(statistics.median(result["samples"]) if isinstance(result, dict) else result)
+        try:
+            value = float(statistics.median(result["samples"]) if isinstance(result, dict) else result)
+        except (KeyError, TypeError, ValueError):
+            raise TypeError(f"it returned {result!r:.80}, which is not a number") from None
         if math.isnan(value):
             raise SkipNotImplemented("it returned NaN")
         if math.isinf(value):
@@ -110,19 +136,28 @@ class Session:
 
     def _benchmark(self, name: str) -> Any:
         if name not in self.benchmarks:
-            raise SkipNotImplemented("it is not defined")
+            raise AbsentCase("the suite has no such benchmark")
+        runner_api.wrap_fixtures(self.benchmarks[name], lambda fixture: fixture and awaiting.awaited(fixture))
         return self.benchmarks[name]
+
+    def _columns(self, benchmark: Any) -> list[list[str]]:
+        pairs = zip(benchmark.params, runner_api.parameter_columns(benchmark))
+        return [labels.steady(texts, values, self.aliases) for texts, values in pairs]
 
 
 def _kind(benchmark: Any) -> str:
+    if isinstance(benchmark, TimeBenchmark):
+        return "time"
     return {"PeakMemBenchmark": "peakmem", "MemBenchmark": "mem"}.get(type(benchmark).__name__, "track")
 
 
-def _cases(benchmark: Any) -> list[list[str]]:
-    """Each case's parameter strings, less the addresses and paths that differ between processes."""
-    columns = []
-    for column in benchmark.params:
-        texts = [re.sub(r" at 0x[0-9a-f]+", "", text).replace(sys.prefix, "") for text in column]
-        repeated = len(set(texts)) < len(texts)
-        columns.append([f"{text} ({i})" if repeated else text for i, text in enumerate(texts)])
-    return [list(case) for case in itertools.product(*columns)]
+def _offer_to_children(suite: str) -> None:
+    """A spawned process gets sys.path, but not asv's importer.
+
+    The suite's parent cannot go on the path, as it may hold the working tree's copy of the project.
+    """
+    folder = os.path.join(os.path.dirname(os.environ["TMPDIR"]), "path")
+    os.makedirs(folder, exist_ok=True)
+    with open(os.path.join(folder, os.path.basename(suite) + ".py"), "w") as file:
+        file.write(_STAND_IN.format(os.path.join(suite, "__init__.py")))
+    sys.path.insert(0, folder)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import cProfile
 import functools
 import gc
+import inspect
 import itertools
 import os
 import pstats
@@ -14,7 +15,7 @@ from typing import Any
 
 from asv_runner.benchmarks.timeraw import TimerawBenchmark
 
-from . import device, purity, runner_api, scheduler
+from . import awaiting, device, runner_api, scheduler
 from .runner_api import attribute
 
 _SHORT = 30e-6  # seconds; reading the scheduler around a shorter call would disturb it
@@ -23,84 +24,73 @@ _SHORT = 30e-6  # seconds; reading the scheduler around a shorter call would dis
 class Stopwatch:
     """Times a case that is already set up.
 
-    As in asv, the garbage collector is off during a call, and set-up runs again before each. `batch` is 0 for
-    that, or else the number of calls to time together, all on the first set-up.
+    As in asv, the garbage collector is off during a call, and set-up runs again before each. Only a case with
+    no set-up, or with `setup_once`, is timed in batches of several calls.
     """
 
-    def __init__(self, benchmark: Any, setup_seconds: float) -> None:
-        self.benchmark, self.setup_seconds = benchmark, setup_seconds
+    def __init__(self, benchmark: Any) -> None:
+        self.benchmark = benchmark
         self.raw = isinstance(benchmark, TimerawBenchmark)
         self.call = functools.partial(benchmark.func, *runner_api.arguments(benchmark))
         self.clock = time.perf_counter if self.raw else device.waiting(benchmark.timer)
         self.plain_clock = self.clock is time.perf_counter and not self.raw
         self.needs_setup = runner_api.has_setup(benchmark) and attribute(benchmark, "setup_once") is not True
-        self.meter = scheduler.Meter()
+        self.is_async: bool | None = None  # the first call shows it
         self.used = False
         self.latest = float("inf")
 
-    def warm_up(self, batch: int) -> None:
-        self._repeat_for(self.benchmark.warmup_time, batch)
+    def demands(self) -> dict[str, Any]:
+        """What the benchmark's attributes ask of whoever times it."""
+        repeat, number = self.benchmark.repeat, 0 if self.raw else self.benchmark.number
+        most = repeat[1] if isinstance(repeat, (tuple, list)) else repeat
+        unwarmed = self.benchmark.warmup_time == 0 and (self.needs_setup or number > 0)
+        return {"needs_setup": self.needs_setup, "number": number, "first_calls": unwarmed and most == 1}
 
-    def turn(self, timings: int, batch: int, core: int | None = None) -> dict[str, float]:
-        """Seconds per call over a number of timings. On a given core, waits for that core are left out."""
+    def warm_up(self) -> None:
+        end = time.perf_counter() + self.benchmark.warmup_time
+        self.turn(1, 1)
+        while time.perf_counter() < end:
+            self.turn(1, 1)
+
+    def turn(
+        self, timings: int, batch: int, core: int | None = None, less_waits: bool = False
+    ) -> dict[str, float]:
+        """Seconds per call, over a number of timings of `batch` calls."""
         times = []
         with scheduler.on_core(core):
             for _ in range(timings):
-                self._refresh(batch)
-                self._time(batch or 1, less_waits=core is not None and self.plain_clock)
+                self._refresh()
+                self._time(batch, less_waits and self.plain_clock)
                 times.append(self.latest)
         return {"typical": sorted(times)[(timings - 1) // 4], "mean": sum(times) / timings}
 
-    def observe(self, seconds: float, batch: int) -> dict[str, Any]:
-        """A call's time without and with its set-up, and whether it uses threads."""
-        start, before = time.perf_counter(), self.meter.read()
-        times = self._repeat_for(seconds, batch)
-        spent = self.meter.read().since(before)
+    def observe(self, seconds: float) -> dict[str, Any]:
+        """A call's time without and with its set-up, and whether anything else works for it."""
+        start, before = time.perf_counter(), scheduler.read()
+        times: list[float] = []
+        slept = 0
+        while not times or time.perf_counter() < start + seconds:
+            self._refresh()
+            sleeps = scheduler.read().sleeps
+            self._time(1, less_waits=False)
+            slept += scheduler.read().sleeps > sleeps
+            times.append(self.latest)
+        spent = scheduler.read().since(before)
+        unknown = self.raw or not scheduler.AVAILABLE
         return {
             "call": min(times),
-            "cost": min(times) if batch else (time.perf_counter() - start) / len(times),
-            "threaded": self.raw or spent.others > 0.05 * spent.cpu or not scheduler.AVAILABLE,
+            "cost": (time.perf_counter() - start) / len(times) if self.needs_setup else min(times),
+            "threaded": unknown or spent.others > 0.05 * spent.cpu or scheduler.has_children(),
+            # Another process that it wakes may take its core, and that time is the case's own.
+            "may_delegate": unknown or 4 * slept >= len(times) or scheduler.has_connections(),
         }
 
-    def _repeat_for(self, seconds: float, batch: int) -> list[float]:
-        end, times = time.perf_counter() + seconds, [self.turn(1, batch)["typical"]]
-        while time.perf_counter() < end:
-            times.append(self.turn(1, batch)["typical"])
-        return times
-
-    def can_batch(self) -> bool:
-        """True if set-up need not be repeated. When it is cheap, or in any doubt, it is."""
-        if not self.needs_setup:
-            return True
-        if self.raw or self.benchmark.number:  # `number` is asv's way to say that a call spoils its set-up
-            return False
-        if self.setup_seconds < max(self.latest / 2, 20e-6):
-            return False
-        try:
-            return self._leaves_no_trace()
-        except Exception:  # such as a file that set-up makes and the call removes
-            return False
-
-    def _leaves_no_trace(self) -> bool:
-        self._refresh(batch=0)
-        before, work = self._state(), purity.count_calls(self.call)
-        if before is None or self._state() != before or purity.count_calls(self.call) != work:
-            return False
-        # State that is out of Python's sight shows only in the time. Cold caches explain a smaller gap.
-        first = later = float("inf")
-        for _ in range(3):
-            first = min(first, self.turn(1, batch=0)["typical"])
-            later = min(later, self.turn(1, batch=1)["typical"])
-            if first < 3 * later + _SHORT and later < 1.5 * first + _SHORT:
-                return True
-        return False
-
-    def profile(self, calls: int, batch: int) -> dict[str, float]:
+    def profile(self, calls: int) -> dict[str, float]:
         """Seconds per call spent in each function itself."""
-        profiler = cProfile.Profile()
+        profiler, call = cProfile.Profile(), awaiting.awaited(self.call) if self.is_async else self.call
         for _ in range(calls):
-            self._refresh(batch)
-            profiler.runcall(self.call)
+            self._refresh()
+            profiler.runcall(call)
         totals: dict[str, float] = {}
         for (file, _, name), row in vars(pstats.Stats(profiler))["stats"].items():
             where = file.rpartition("site-packages/")[2] if sys.prefix in file else os.path.basename(file)
@@ -108,17 +98,10 @@ class Stopwatch:
             totals[key] = totals.get(key, 0) + row[2] / calls
         return totals
 
-    def _state(self) -> int | None:
-        instance, module = runner_api.owners(self.benchmark)
-        shared = [purity.data_in(owner) for owner in (module, *type(instance).__mro__)]
-        return purity.fingerprint(getattr(instance, "__dict__", None), self.call.args, shared)
-
-    def _refresh(self, batch: int) -> None:
-        if self.used and self.needs_setup and not batch:
-            start = time.perf_counter()
+    def _refresh(self) -> None:
+        if self.used and self.needs_setup:
             self.benchmark.do_teardown()
             self.benchmark.do_setup()
-            self.setup_seconds = time.perf_counter() - start
         self.used = True
 
     def _time(self, calls: int, less_waits: bool) -> None:
@@ -127,20 +110,45 @@ class Stopwatch:
             number = self.benchmark.number or 1
             self.latest = runner_api.raw_timer(self.benchmark)(number) / number
             return
-        call, clock, turns = self.call, self.clock, itertools.repeat(None, calls)
         collecting = gc.isenabled()
         gc.disable()
         try:
-            before = self.meter.read() if less_waits and self.latest * calls > _SHORT else None
-            start = clock()
-            for _ in turns:
-                call()
-            elapsed = clock() - start
-            spent = before and self.meter.read().since(before)
+            if self.is_async is None:
+                elapsed, calls = self._first_call(), 1
+            elif self.is_async:
+                elapsed = awaiting.loop().run_until_complete(self._awaited_calls(calls))
+            else:
+                elapsed = self._calls(calls, less_waits and self.latest * calls > _SHORT)
         finally:
             if collecting:
                 gc.enable()
-        # If the call started threads after all, it may have waited for those.
-        if spent and spent.others < 0.05 * spent.cpu + 10e-6 and spent.lost < elapsed:
-            elapsed -= spent.lost
         self.latest = max(elapsed / calls, 1e-10)
+
+    def _first_call(self) -> float:
+        start = self.clock()
+        result = self.call()
+        self.is_async = inspect.iscoroutine(result)
+        if self.is_async:
+            loop = awaiting.loop()
+            start = self.clock()
+            loop.run_until_complete(result)
+        del result
+        return self.clock() - start
+
+    def _calls(self, calls: int, less_waits: bool) -> float:
+        call, clock, turns = self.call, self.clock, itertools.repeat(None, calls)
+        before = scheduler.read() if less_waits else None
+        start = clock()
+        for _ in turns:
+            call()
+        elapsed = clock() - start
+        lost = scheduler.read().since(before).lost if before else 0
+        return elapsed - lost if lost < elapsed else elapsed
+
+    async def _awaited_calls(self, calls: int) -> float:
+        """Inside the event loop, so that starting and stopping it is not timed."""
+        call, clock, turns = self.call, self.clock, itertools.repeat(None, calls)
+        start = clock()
+        for _ in turns:
+            await call()
+        return clock() - start

@@ -1,4 +1,4 @@
-"""The gate's worker: a process that answers requests on a socket, one JSON line each way.
+"""The engine's worker: a process that answers requests on a socket, one JSON line each way.
 
 A worker can fork into another, which has a socket of its own. That gives a tree in which each import happens
 once: a bare interpreter, then one child per commit (`enter`), per module (`load`) and per case (`open`).
@@ -17,12 +17,16 @@ import re
 import runpy
 import signal
 import socket
+import stat
 import sys
 import threading
 import traceback
 from typing import Any
 
+from . import scheduler
+
 _PR_SET_PDEATHSIG = 1
+_SKIPS = {"SkipNotImplemented": "skipped", "AbsentCase": "absent"}  # by name, to import nothing
 _BREAKS_ON_FORK = re.compile(r"/lib(gomp|iomp|omp|tbb|cuda)\b")
 
 
@@ -50,9 +54,9 @@ class Worker:
             try:
                 reply = {"value": (getattr(self, name, None) or getattr(self.session, name))(**request)}
             except BaseException as error:
-                kind = "skipped" if type(error).__name__ == "SkipNotImplemented" else "error"
+                kind = _SKIPS.get(type(error).__name__, "error")
                 cause = traceback.format_exception_only(type(error), error)[-1]
-                reply = {"failure": kind, "cause": str(error) if kind == "skipped" else cause}
+                reply = {"failure": kind, "cause": cause if kind == "error" else str(error)}
                 if kind == "error":
                     traceback.print_exc()
             for stream in (sys.stdout, sys.stderr):
@@ -95,7 +99,7 @@ class Worker:
         if "numpy" in sys.modules:  # numpy would import it on first use, and so again in every case
             importlib.import_module("numpy.random")
 
-    def enter(self, prefix: str, variables: dict[str, str], suite: str, seed: int) -> None:
+    def enter(self, prefix: str, variables: dict[str, str], suite: str, **options: Any) -> None:
         """Become a process of the virtual environment at `prefix`."""
         runpy.run_path(os.path.join(prefix, "bin", "activate_this.py"))
         sys.executable, sys.exec_prefix = os.path.join(prefix, "bin", "python"), prefix
@@ -104,17 +108,24 @@ class Worker:
         for cached in ("sysconfig", "tempfile"):  # they remember the prefix and the folder
             if cached in sys.modules:
                 importlib.reload(sys.modules[cached])
-        self.session = importlib.import_module(".session", __package__).Session(suite, seed)
+        if "multiprocessing.spawn" in sys.modules:
+            sys.modules["multiprocessing.spawn"].set_executable(sys.executable)
+        self.session = importlib.import_module(".session", __package__).Session(suite, **options)
 
     def can_fork(self) -> bool:
-        """False if imports started threads that a child would wait for in vain."""
+        """False if imports left threads that a child would wait for in vain, or state that it would share."""
         if sys.platform != "linux":  # system frameworks on macOS do not survive a fork
             return False
-        if threading.active_count() > 1:
+        if threading.active_count() > 1 or scheduler.has_children():
             return False
-        with open("/proc/self/maps") as maps:
-            if len(os.listdir("/proc/self/task")) == 1 or not _BREAKS_ON_FORK.search(maps.read()):
-                return True
+        if sum(not stat.S_ISCHR(mode) for mode in scheduler.open_files().values()) > 1:
+            return False  # children would share a file's offset, or a connection; one is our own socket
+        with open("/proc/self/maps", errors="replace") as file:
+            maps = file.read()
+        if " rw-s " in maps:
+            return False
+        if len(os.listdir("/proc/self/task")) == 1 or not _BREAKS_ON_FORK.search(maps):
+            return True
         pid = os.fork()  # OpenBLAS ends its own threads here, so they are not counted
         if not pid:
             os._exit(0)

@@ -7,7 +7,7 @@ from tachograph.report import wording
 from tachograph.text import one_line
 
 LIMIT = 65_536  # characters in a GitHub comment
-_ROOM = 55_000  # bytes for rows and notes; the rest is for the frame
+_ROOM = 45_000  # bytes for rows and notes; the rest is for the frame
 _LISTED = 10
 
 
@@ -17,6 +17,7 @@ def render(report: Report) -> str:
         f"## {wording.conclusion(report)}",
         f"{_code(report.head[:8])} against {_code(report.base[:8])}{shard}: {wording.tally(report)}.",
         *(f"**Error:** {_code(error)}" for error in report.errors[:_LISTED]),
+        *(f"**Note:** {_code(note)}" for note in report.notes[:_LISTED]),
     ]
     notable, routine, notes, left_out = _fit(report)
     if notable:
@@ -41,7 +42,7 @@ def _fit(report: Report) -> tuple[list[str], list[str], list[str], int]:
     notes: list[str] = []
     room, with_environment = _ROOM, wording.several_environments(report)
     for shown, case in enumerate(wording.ranked(report)):
-        is_routine = case.verdict in ("same", "skipped") and not case.regression
+        is_routine = wording.is_routine(case)
         row, note = _row(case, with_environment), [] if is_routine else _note(case)
         room -= sum(len(line.encode()) + 1 for line in (row, *note))
         if room < 0:

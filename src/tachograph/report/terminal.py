@@ -16,10 +16,13 @@ _STYLES = {"worse": "red", "broken": "red", "better": "green", "unsure": "yellow
 
 def show(report: Report, only_changed: bool = False, by_name: bool = False, output: bool = False) -> None:
     cases = sorted(report.cases, key=lambda case: case.label) if by_name else wording.ranked(report)
-    cases = [c for c in cases if c.regression or not (only_changed and c.verdict in ("same", "skipped"))]
+    cases = [c for c in cases if not (only_changed and wording.is_routine(c))]
     with_environment = wording.several_environments(report)
     rows = [wording.row(case, with_environment) for case in cases]
     styles = ["red" if case.fails else _STYLES.get(case.verdict) for case in cases]
+    summary = f"{wording.conclusion(report)} ({wording.tally(report)})"
+    style = "bold red" if report.exit_status else "bold green"
+    console().print(summary + "\n", style=style, soft_wrap=True)
     print_table(wording.COLUMNS, rows, right=wording.COLUMNS[2:], styles=styles)
 
     lines = []
@@ -30,10 +33,10 @@ def show(report: Report, only_changed: bool = False, by_name: bool = False, outp
         if details:
             lines += ["", one_line(case.label), *(f"  {line}" for line in details)]
     lines += ["", *(f"Error: {one_line(error)}" for error in report.errors)]
+    lines += [f"Note: {one_line(note)}" for note in report.notes]
     lines += [f"Accepted, but not a regression: {one_line(name)}" for name in report.unused_accepts]
     console().print("\n".join([*lines, *wording.advice(report)]), soft_wrap=True)
-    summary = f"{wording.conclusion(report)} ({wording.tally(report)})"
-    console().print(summary, style="bold red" if report.exit_status else "bold green", soft_wrap=True)
+    console().print(summary, style=style, soft_wrap=True)
 
 
 @contextlib.contextmanager

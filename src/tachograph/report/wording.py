@@ -11,15 +11,30 @@ COLUMNS = ("Verdict", "Benchmark", "Base", "Head", "Ratio", "Interval")
 
 
 def conclusion(report: Report) -> str:
+    left_out = sum(not case.is_compared for case in report.cases)
+    share = f"{left_out} of {_count(len(report.cases), 'case')} could not be compared"
+    return _outcome(report) + f"; {share}" * bool(left_out)
+
+
+def _outcome(report: Report) -> str:
     failing = sum(case.fails for case in report.cases)
     accepted = sum(case.accepted for case in report.cases)
     unsure = sum(case.verdict == "unsure" for case in report.cases)
     if failing:
         return f"Failed: {_count(failing, 'regression')}"
+    if report.compared_nothing:
+        return "Incomplete: nothing was compared"
     if report.errors:
         return "Incomplete: part of the comparison could not be done"
+    if report.base == report.head:
+        return "No change was tested: base and head are the same commit"
     found = f"{_count(accepted, 'regression')} accepted" if accepted else "no regression found"
     return f"Passed: {found}" + (f", but unsure of {_count(unsure, 'case')}" if unsure else "")
+
+
+def is_routine(case: Finding) -> bool:
+    """Whether a reader can do without the case."""
+    return not case.regression and (case.verdict == "skipped" or (case.verdict == "same" and not case.note))
 
 
 def tally(report: Report) -> str:
@@ -67,6 +82,8 @@ def advice(report: Report) -> list[str]:
     lines = []
     if any(case.fails for case in report.cases):
         lines.append("If a regression is intended, add `Accept-Regression: NAME` to a commit message.")
+    if any(case.verdict == "broken" and not case.regression for case in report.cases):
+        lines.append("`--show-stderr` shows why a case is `broken`.")
     if any(case.verdict == "unsure" for case in report.cases):
         lines.append(
             "`unsure` means that neither a change nor its absence was shown. `--effort 4` measures longer."

@@ -12,6 +12,8 @@ from typing import Literal, NamedTuple
 
 from scipy.special import stdtrit
 
+from tachograph.model import Estimate
+
 # Rounds, and that look's share of the error for `worse` and `better`, and for `same`. Three or five rounds
 # can agree by luck when processes fall into a fast and a slow kind, so they cannot show a change.
 LOOKS = {
@@ -26,19 +28,9 @@ LOOKS = {
     40: (0.03, 0.02),
     60: (0.02, 0.02),
 }
+FEWEST_FOR_A_CHANGE = min(rounds for rounds, (share, _) in LOOKS.items() if share)
 SUITE_ERROR = 0.0015  # the chance that any unchanged case's interval lies above zero
 SAME_ERROR = 0.025  # the chance that a case beyond its threshold is called `same`
-
-
-class Estimate(NamedTuple):
-    centre: float
-    error: float  # the standard error
-    freedom: float
-
-    def interval(self, tail: float) -> tuple[float, float]:
-        """The bounds that each fail with probability `tail`."""
-        half = -float(stdtrit(self.freedom, tail)) * self.error
-        return self.centre - half, self.centre + half
 
 
 class Decision(NamedTuple):
@@ -46,6 +38,12 @@ class Decision(NamedTuple):
     centre: float
     low: float
     high: float
+
+
+def interval(found: Estimate, tail: float) -> tuple[float, float]:
+    """The bounds that each fail with probability `tail`."""
+    half = -float(stdtrit(found.freedom, tail)) * found.error
+    return found.centre - half, found.centre + half
 
 
 def middle(values: Sequence[float]) -> float:
@@ -92,12 +90,12 @@ def decide(differences: Sequence[float], visits: Sequence[int], tolerance: float
     change_share, same_share = LOOKS[len(differences)]
     found = estimate(differences, visits)
     if change_share:
-        low, high = found.interval(SUITE_ERROR * change_share / cases)
+        low, high = interval(found, SUITE_ERROR * change_share / cases)
         if low > 0 and found.centre > tolerance:
             return Decision("up", found.centre, low, high)
         if high < 0 and found.centre < -tolerance:
             return Decision("down", found.centre, low, high)
-    own_low, own_high = found.interval(SAME_ERROR * same_share)
+    own_low, own_high = interval(found, SAME_ERROR * same_share)
     if -tolerance <= own_low and own_high <= tolerance:
         return Decision("same", found.centre, own_low, own_high)
     return Decision("unsure", found.centre, *((low, high) if change_share else (-math.inf, math.inf)))

@@ -8,7 +8,7 @@ import time
 
 import psutil
 import pytest
-from toy import BIN, PYPROJECT, Toy
+from toy import BIN, PYPROJECT, Toy, verdicts
 
 pytestmark = pytest.mark.e2e
 
@@ -17,16 +17,7 @@ WIDE = ("--threshold", "30")
 
 
 def two_commits(tmp_path, env_dir, files, **conf):
-    """`toy.HEAD` is False at the first and True at the second."""
-    toy = Toy(tmp_path, env_dir, **conf)
-    files = {"benchmarks/suite.py": files} if isinstance(files, str) else files
-    for head in (False, True):
-        toy.commit({**files, "src/toy/__init__.py": f"HEAD = {head}"})
-    return toy
-
-
-def verdicts(cases):
-    return {name: case["verdict"] for name, case in cases.items()}
+    return Toy(tmp_path, env_dir, **conf).two_commits(files)
 
 
 def test_every_kind_of_benchmark(tmp_path, env_dir):
@@ -83,7 +74,7 @@ def test_failures_cost_their_case_alone(tmp_path, env_dir):
         def time_crashes(): toy.HEAD and os.abort()
         def time_hangs(): time.sleep(100 * toy.HEAD)
         time_hangs.timeout = 1
-        def time_new(): assert toy.HEAD
+        def time_mended(): assert toy.HEAD
         def time_always_broken(): 1 / 0
         def time_always_skipped(): pass
         time_always_skipped.setup = skip
@@ -105,16 +96,18 @@ def test_failures_cost_their_case_alone(tmp_path, env_dir):
         track_params.params = [[float, (len, skip), int] if toy.HEAD else [int, (len, skip), str]]
     """
     added = "from toy import HEAD\nassert HEAD\ndef track_added(): return 1"
-    toy = two_commits(tmp_path, env_dir, {"benchmarks/suite.py": suite, "benchmarks/added.py": added})
+    toy = two_commits(tmp_path, env_dir, suite)
+    toy.commit({"benchmarks/added.py": added})
 
-    output, cases = toy.gate("HEAD", status=1)
+    output, cases = toy.gate("HEAD~2", "HEAD", status=1)
 
+    assert "Failed: 5 regressions; 10 of 15 cases could not be compared" in output
     assert {name: (case["verdict"], case["regression"]) for name, case in cases.items()} == {
         "track_fine": ("same", False),
         "time_raises": ("broken", True),
         "time_crashes": ("broken", True),
         "time_hangs": ("broken", True),
-        "time_new": ("new", False),
+        "time_mended": ("broken", False),
         "track_added": ("new", False),
         "time_always_broken": ("broken", False),
         "time_always_skipped": ("skipped", False),
@@ -255,6 +248,8 @@ def test_errors_exit_2_and_say_what_to_do(tmp_path, env_dir):
     assert "git fetch" in error("nope", "HEAD")
     assert "-b takes a regular expression" in error("HEAD", "-b", "nothing")
     assert "not a regular expression" in error("HEAD", "-b", "(")
+    assert "exact version" in error("HEAD", "--pin", "numpy>=2")
+    assert "twice" in error("HEAD", "--pin", "numpy=1.26.4", "--pin", "NumPy=2.2.6")
     assert "cannot write" in error("HEAD", "--json", "asv.conf.json/x")
     toy.git("clone", "--quiet", "--depth=1", f"file://{toy.root}", "../shallow")
     assert "fetch-depth: 0" in error("HEAD", cwd="../shallow")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tachograph.stats.decision import LOOKS, SAME_ERROR, SUITE_ERROR, decide, estimate
+from tachograph.stats.decision import LOOKS, SAME_ERROR, SUITE_ERROR, decide, estimate, interval
 
 TOLERANCE = np.log(1.03)
 
@@ -50,7 +50,7 @@ def test_at_most_two_in_a_thousand_suites_of_200_fail_on_identical_code():
 def test_intervals_cover(rounds, tail):
     differences, visits = simulate(np.random.default_rng(rounds), 10_000, rounds)
     bounds = np.array(
-        [estimate(*row).interval(tail) for row in zip(differences.tolist(), visits.tolist(), strict=True)]
+        [interval(estimate(*row), tail) for row in zip(differences.tolist(), visits.tolist(), strict=True)]
     )
     expected = 2 * tail * len(bounds)
     assert ((bounds[:, 0] > 0) | (bounds[:, 1] < 0)).sum() <= expected + 3 * expected**0.5

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from tachograph.errors import TachographError
-from tachograph.gate.merging import read
+from tachograph.gate.merging import merge, read
 from tachograph.gate.report import Finding, Report
 from tachograph.report import markdown, terminal
 
@@ -76,3 +76,17 @@ def test_a_report_is_checked_as_it_is_read(tmp_path, old, new, message):
     path.write_text(original.to_json().replace(old, new))
     with pytest.raises(TachographError, match=f"report.json.*{message}"):
         read(path)
+
+
+def test_the_first_line_counts_what_was_not_compared(capsys):
+    same, broken = Finding("a", [], "same", 1.0), Finding("b", [], "broken")
+    terminal.show(report(same, broken))
+    assert capsys.readouterr().out.startswith(
+        "Passed: no regression found; 1 of 2 cases could not be compared"
+    )
+    assert (report(same, broken).exit_status, report(broken).exit_status) == (0, 2)
+
+
+def test_merged_shards_keep_their_notes():
+    shards = [report(worse(), shard=(1, 2), notes=["a"]), report(shard=(2, 2), notes=["a", "b"])]
+    assert merge(shards).notes == ["a", "b"]

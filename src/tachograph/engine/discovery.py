@@ -1,0 +1,85 @@
+"""Find the benchmarks that each side defines, by importing its suite."""
+
+import os
+import pkgutil
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tachograph.engine.rounds import Interpreters, Round, Stage
+from tachograph.inside import labels
+from tachograph.model import Benchmark, Failure
+
+
+@dataclass
+class Discovery:
+    benchmarks: dict[int, list[Benchmark]]  # by side
+    failures: dict[str, dict[int, Failure]] = field(default_factory=dict)  # to import, by module and side
+
+
+def discover(
+    interpreters: Interpreters, stage: Stage, patterns: Sequence[re.Pattern[str]], share_imports: bool
+) -> Discovery:
+    found = Discovery({side: [] for side in stage.sides})
+    suites = dict.fromkeys(side.suite for side in stage.sides.values())
+    with interpreters.new_round(stage) as first, interpreters.new_round(stage) as second:
+        for module in dict.fromkeys(name for suite in suites for name in modules(suite, patterns)):
+            described, failures = _describe(first, module, share_imports)
+            if failures:
+                found.failures[module] = failures
+            if any(entry["fields"]["params"] for entries in described.values() for entry in entries):
+                _mask_what_varies(described, _describe(second, module, share_imports)[0])
+            for side, entries in described.items():
+                found.benchmarks[side] += [Benchmark(module, **entry) for entry in entries]
+    return found
+
+
+def modules(suite: Path, patterns: Sequence[re.Pattern[str]] = ()) -> list[str]:
+    """The suite's modules, less any that the patterns rule out by how they begin.
+
+    Names and parameters can be made at import, so nothing else in a module's source can rule it out.
+    """
+    files = dict(_module_files(suite, suite.name))
+    if not patterns or any(b"benchmark_name" in file.read_bytes() for file in files.values() if file):
+        return list(files)
+    starts = [_literal_start(pattern.pattern) for pattern in patterns]
+    prefixes = {module: "".join(f"{part}." for part in module.split(".")[1:]) for module in files}
+    return [module for module in files if any(_can_agree(start, prefixes[module]) for start in starts)]
+
+
+def _module_files(folder: Path, package: str) -> Iterator[tuple[str, Path | None]]:
+    yield package, _if_present(folder / "__init__.py")
+    for found in pkgutil.iter_modules([os.fspath(folder)]):
+        if found.ispkg:
+            yield from _module_files(folder / found.name, f"{package}.{found.name}")
+        else:
+            yield f"{package}.{found.name}", _if_present(folder / f"{found.name}.py")
+
+
+def _if_present(path: Path) -> Path | None:
+    return path if path.is_file() else None
+
+
+def _literal_start(pattern: str) -> str:
+    """What every match begins with, where a dot is any character. Empty unless the pattern is anchored."""
+    found = re.match(r"\^((?:(?:\w|\\?\.)(?![*?{+]))*)", pattern)
+    return found[1].replace("\\", "") if found and "|" not in pattern else ""
+
+
+def _can_agree(start: str, prefix: str) -> bool:
+    return all(wanted in (".", present) for wanted, present in zip(start, prefix, strict=False))
+
+
+def _describe(round_: Round, module: str, share: bool) -> tuple[dict[int, Any], dict[int, Failure]]:
+    with round_.processes(module, list(round_.stage.sides), share) as group:
+        return group.ask("describe", round_.stage.import_timeout), group.failures
+
+
+def _mask_what_varies(described: dict[int, Any], again: dict[int, Any]) -> None:
+    for side, entries in described.items():
+        others = {entry["fields"]["name"]: entry["fields"]["params"] for entry in again.get(side, ())}
+        for fields in (entry["fields"] for entry in entries):
+            if len(other := others.get(fields["name"], ())) == len(fields["params"]):
+                fields["params"] = list(map(labels.masked, fields["params"], other))

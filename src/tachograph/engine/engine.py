@@ -1,0 +1,94 @@
+"""The one way in which anything is measured: `Engine.compare`."""
+
+import contextlib
+import os
+import random
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from tachograph import machine
+from tachograph.builds.builder import is_recompiled
+from tachograph.engine import discovery
+from tachograph.engine.processes import leaving_no_process
+from tachograph.engine.rounds import Interpreters, Side, Stage
+from tachograph.engine.sampling import Progress, Sampler, StopRule
+from tachograph.engine.visits import Settings, Visitor
+from tachograph.errors import TachographError
+from tachograph.model import BASE, HEAD, Case, CaseId, Comparison
+
+
+def check_system() -> None:
+    if os.name != "posix":
+        raise TachographError("measuring needs Linux or macOS: on Windows, use WSL")
+
+
+class Engine:
+    """Made by `open_engine`. It keeps its interpreters from one comparison to the next."""
+
+    def __init__(self, settings: Settings, scratch: Path, checkout: Path | None, progress: Progress) -> None:
+        self._settings, self._scratch, self._checkout, self._progress = settings, scratch, checkout, progress
+        self._rng = random.Random()
+        self._interpreters = Interpreters(self._rng)
+
+    def discover(
+        self, base: Side | None, head: Side, patterns: Sequence[re.Pattern[str]] = (), versions: bool = False
+    ) -> discovery.Discovery:
+        """It may find more than `patterns` match. With `versions`, it fills in asv's `code` and `version`."""
+        self._progress("Importing the benchmarks", 0, 1)
+        with self._stage(base, head, versions) as stage:
+            return discovery.discover(self._interpreters, stage, patterns, self._settings.share_imports)
+
+    def compare(self, base: Side | None, head: Side, cases: Sequence[Case], is_done: StopRule) -> Comparison:
+        """Without a base, head is measured alone."""
+        hardware = machine.context()
+        with self._stage(base, head) as stage:
+            sampler = Sampler(self._visitors(cases), self._settings, self._progress)
+            measurements = sampler.run(lambda: self._interpreters.new_round(stage), is_done)
+        if base is None:
+            return Comparison(None, head.build.commit, measurements, hardware, ({}, head.build.dependencies))
+        old, new = base.build, head.build
+        dependencies = old.dependencies, new.dependencies
+        return Comparison(
+            old.commit, new.commit, measurements, hardware, dependencies, is_recompiled(old, new)
+        )
+
+    def profile(self, base: Side, head: Side, cases: Sequence[Case]) -> dict[CaseId, dict[str, float]]:
+        """For each timed case, the seconds per call that each function gained."""
+        gains = {}
+        with self._stage(base, head) as stage, self._interpreters.new_round(stage) as round_:
+            for done, visitor in enumerate(self._visitors(cases)):
+                self._progress("Profiling", done, len(cases))
+                gains[visitor.case.id] = visitor.profile(round_)
+        return gains
+
+    def close(self) -> None:
+        self._interpreters.close()
+
+    def _visitors(self, cases: Sequence[Case]) -> list[Visitor]:
+        caches: dict[Any, Path] = {}
+        return [Visitor(case, self._settings, caches, self._rng) for case in cases]
+
+    @contextlib.contextmanager
+    def _stage(self, base: Side | None, head: Side, versions: bool = False) -> Iterator[Stage]:
+        sides = {BASE: base, HEAD: head} if base else {HEAD: head}
+        stage = Stage(sides, self._scratch, self._settings.import_timeout, self._checkout, versions)
+        yield stage
+        stage.clear()
+
+
+@contextlib.contextmanager
+def open_engine(
+    settings: Settings, checkout: Path | None = None, progress: Progress = lambda *_: None
+) -> Iterator[Engine]:
+    """No process and no temporary file outlasts the block."""
+    with tempfile.TemporaryDirectory(prefix="tachograph-", ignore_cleanup_errors=True) as folder:
+        scratch = Path(folder).resolve()
+        with leaving_no_process(scratch):
+            engine = Engine(settings, scratch, checkout, progress)
+            try:
+                yield engine
+            finally:
+                engine.close()

@@ -1,0 +1,57 @@
+"""Which copy of the benchmarks runs on which commit.
+
+Both commits run one common copy, so that only the measured code differs. A case that this cannot compare is
+run from each commit's own copy.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tachograph.asv_compat.project import Project
+from tachograph.builds.builder import Build
+from tachograph.engine.rounds import Side
+
+Pair = tuple[Side, Side]
+
+
+@dataclass(frozen=True)
+class Suites:
+    common: Pair
+    own: Pair | None = None  # None if it would be the same, or base has no copy
+    base_has_suite: bool | None = None  # None if the benchmarks are not kept with the code
+    head_edits: bool = False  # whether head's own commits change the benchmarks
+
+
+def choose(project: Project, base: Build, head: Build) -> Suites:
+    """The common copy is the checkout's. If the checkout does not contain head, it is head's."""
+    working = Path(project.conf.benchmark_dir).resolve()
+    if not working.is_relative_to(project.checkout) or project.is_mirror:
+        return Suites((Side(base, working), Side(head, working)))
+    folder = working.relative_to(project.checkout).as_posix()
+
+    def tree(commit: str) -> str:
+        name = f"{commit}:{'' if folder == '.' else folder}"
+        return project.git("rev-parse", "--quiet", "--verify", name, statuses=(0, 1))
+
+    edits = project.git("status", "--porcelain", "--untracked-files=all", "--", f":(literal){folder}")
+    is_edited = any(not line.endswith(".pyc") for line in edits.splitlines())
+
+    def copy_of(build: Build) -> Path:
+        """The checkout's copy where it is the same, since it may have data that git ignores."""
+        own = build.checkout / folder
+        return working if not own.is_dir() or (tree(build.commit) == tree("HEAD") and not is_edited) else own
+
+    has_head = not project.git("rev-list", "--max-count=1", f"HEAD..{head.commit}")
+    suite = working if has_head or is_edited else copy_of(head)
+    common = Side(base, suite), Side(head, suite)
+    own = Side(base, copy_of(base)), Side(head, copy_of(head))
+    if tree(base.commit) == tree(head.commit) and suite == own[1].suite:
+        own = common
+    fork = project.git("merge-base", base.commit, head.commit, statuses=(0, 1)) or base.commit
+    base_has_suite = bool(tree(base.commit)) if tree(head.commit) else None
+    return Suites(
+        common,
+        own if own != common and tree(base.commit) else None,
+        base_has_suite,
+        tree(fork) != tree(head.commit),
+    )
