@@ -10,20 +10,17 @@ from pathlib import Path
 import numpy as np
 from asv.step_detect import detect_steps
 
-from tachograph.analysis.results import Track, read_history
-from tachograph.analysis.steps import find_steps
+from tachograph.history.reading.folder import read_history
+from tachograph.stats.unpaired import detect
 
 RUNS = 120
 LEAST = 1.03
 
 
 def ours(values, cases, benchmarks):
-    track = Track("", [], dict(zip(cases, range(len(cases)), strict=True)))
-    track.values = values
-    found = [[] for _ in cases]
-    for step in find_steps(track, benchmarks).cases:
-        found[step.column].append(step.cut.at)
-    return found
+    kinds, least = np.array([benchmarks[case.name]["type"] for case in cases]), np.log(LEAST)
+    found = detect(values, ~np.isnan(values), kinds, np.full(len(cases), least), least, {})
+    return [[cut.at for cut in own] for own in found.cuts]
 
 
 def stock(values, *_):
@@ -42,12 +39,16 @@ def main():
     history = read_history(options.results)
     track, rng = history.tracks[0], np.random.default_rng(options.seed)
 
+    newest = track.values.copy()
+    for name, edition in track.editions.items():  # shuffling must not mix a benchmark's versions
+        newest[edition != edition[-1], track.by_benchmark[name]] = np.nan
+
     print("| Step | Runs from the end | Detector | Found | Within one commit | Untouched series that alert |")
     print("|--:|--:|---|--:|--:|--:|")
     for size, from_end in ((1.10, 50), (1.06, 50), (1.10, 5)):
         scores = {"tachograph": [], "asv": []}
         for _ in range(options.trials):
-            values = track.values[rng.permutation(len(track.runs))[:RUNS]]
+            values = newest[rng.permutation(len(track.runs))[:RUNS]]
             usable = np.flatnonzero(np.mean(values > 0, axis=0) > 0.5)
             values, cases = values[:, usable], [list(track.cases)[i] for i in usable]
             planted = rng.permutation(len(cases)) < round(len(cases) / 10)

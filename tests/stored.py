@@ -8,7 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
-COLUMNS = ["result", "params", "version", "started_at", "duration", "stats_ci_99_a", "stats_ci_99_b"]
+from tachograph.history.reading.findings import find_changes
+from tachograph.history.reading.folder import read_history
+
+COLUMNS = [
+    "result",
+    "params",
+    "version",
+    "started_at",
+    "duration",
+    "stats_ci_99_a",
+    "stats_ci_99_b",
+    "stats_number",
+]
 
 
 def commit_hash(run):
@@ -31,7 +43,8 @@ def write_results(folder, benchmarks, machine="box", environment="env", pins=(),
         for name, fields in listed.items():
             numbers = np.atleast_1d(values[name][row]).tolist()
             result, *ends = ([None if v == np.inf else v * k for v in numbers] for k in (1, 0.99, 1.01))
-            results[name] = [result, fields["params"], fields["version"], run, 1, *ends]
+            calls = [fields.get("number") or None] * len(numbers)
+            results[name] = [result, fields["params"], fields["version"], run, 1, *ends, calls]
         commit = hashes[run] if hashes else commit_hash(run)
         data = {
             "version": 2,
@@ -46,6 +59,21 @@ def write_results(folder, benchmarks, machine="box", environment="env", pins=(),
             "results": results,
         }
         (folder / machine / f"{commit[:8]}-{environment}.json").write_text(json.dumps(data))
+
+
+def edit_results(folder, commit, edit):
+    """Call `edit` on each of a commit's results files, as a dict."""
+    for path in folder.glob(f"*/{commit[:8]}-*.json"):
+        data = json.loads(path.read_text())
+        edit(data)
+        path.write_text(json.dumps(data))
+
+
+def found_in(folder, paired=None):
+    history = read_history(folder)
+    return [
+        change for track in history.tracks for change in find_changes(history, track, paired=paired).changes
+    ]
 
 
 def hosted_runners(rng, runs=120, series=60):

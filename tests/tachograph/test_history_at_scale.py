@@ -11,7 +11,7 @@ import psutil
 import pytest
 from toy import BIN, Toy
 
-from tachograph.analysis.results import read_history
+from tachograph.history.reading.folder import read_history
 
 pytestmark = pytest.mark.e2e
 

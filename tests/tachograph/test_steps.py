@@ -1,20 +1,15 @@
+import itertools
 import json
 
 import numpy as np
 import pytest
-from stored import commit_hash, hosted_runners, tachograph, write_results
+from hypothesis import given
+from hypothesis import strategies as st
+from stored import commit_hash, found_in, hosted_runners, tachograph, write_results
 
-from tachograph.analysis.findings import changes
-from tachograph.analysis.results import read_history
-from tachograph.analysis.steps import find_steps
 from tachograph.errors import TachographError
-
-
-def found_in(folder):
-    history = read_history(folder)
-    return [
-        c for track in history.tracks for c in changes(history, track, find_steps(track, history.benchmarks))
-    ]
+from tachograph.history.reading.folder import read_history
+from tachograph.stats import segments
 
 
 def suite(values):
@@ -103,14 +98,70 @@ def test_a_change_of_pins_is_joined_and_marked_but_a_matrix_is_not(tmp_path):
     assert sorted(track.name for track in read_history(tmp_path).tracks) == ["box, numpy 2", "box, numpy 3"]
 
 
-def test_another_version_of_a_benchmark_is_not_joined(tmp_path):
-    write_results(tmp_path, {"b": {"values": [1] * 6}})
-    write_results(tmp_path, {"b": {"values": [2] * 6, "version": "2"}}, first=6)
-    assert found_in(tmp_path) == []
+def test_a_few_series_that_move_are_not_the_whole_suite(tmp_path):
+    """The median jumps here, since it lies between series that later get much faster and four that halve."""
+    values = np.exp(np.random.default_rng(0).normal(0, 0.005, (90, 11)))
+    values[20:, :4] /= 2
+    values[40:, 4:8] /= 30
+    write_results(tmp_path, suite(values))
+    found = {
+        (change.name, change.commit) for change in found_in(tmp_path) if change.commit == commit_hash(20)
+    }
+    assert found == {(f"b{i}", commit_hash(20)) for i in range(4)}
+
+
+@pytest.mark.parametrize("missing", [np.s_[6:, 3:], np.s_[:9, 3:]], ids=["fail after", "added later"])
+def test_a_step_is_not_overhead_for_lack_of_large_sizes(tmp_path, missing):
+    values = np.tile([1.0, 10, 100, 1000, 10_000], (12, 1))
+    values[6:] *= 5000
+    values[missing] = np.inf
+    grid = {"params": [["1", "10", "100", "1000", "10000"]], "param_names": ["n"]}
+    write_results(tmp_path, {"b": {"values": values, **grid}})
+    kinds = [change.kind for change in found_in(tmp_path)]
+    assert kinds == [""] * 3 if missing[0].start else kinds == ["constant factor"] * 3
+
+
+def test_a_regression_stands_until_its_level_comes_back(tmp_path):
+    levels = {"fixed": [1, 2000, 300, 1.01], "partly": [1, 4, 2, 2], "again": [1, 2, 1, 3]}
+    benchmarks = {name: {"values": np.repeat(own, 8)} for name, own in levels.items()}
+    benchmarks["dip"] = {"values": np.repeat([60, 0.03, 70, 8], [12, 4, 8, 8])}
+    benchmarks["reverted"] = {"values": np.repeat([60, 30, 60], [12, 4, 16])}
+    write_results(tmp_path, benchmarks)
+    fates = {(c.name, c.commit): (c.undone_at, c.remaining) for c in found_in(tmp_path) if c.worse}
+    assert fates == {
+        ("fixed", commit_hash(8)): (commit_hash(24), None),
+        ("dip", commit_hash(16)): (commit_hash(24), None),
+        ("reverted", commit_hash(16)): (None, 2),
+        ("partly", commit_hash(8)): (None, 2),
+        ("again", commit_hash(8)): (commit_hash(16), None),
+        ("again", commit_hash(24)): (None, 3),
+    }
+
+
+@given(st.lists(st.floats(-30, 30, width=32), min_size=1, max_size=7), st.sampled_from([2, 5]))
+def test_the_path_is_the_cheapest_of_all_segmentations(points, freedom):
+    points = np.array(points, np.float32)
+
+    def cost(switches):
+        costs = (freedom + 1) / 2 * np.log1p((points[:, None] - points).astype(float) ** 2 / freedom)
+        return sum(part.sum(axis=0).min() for part in np.split(costs, switches)) + 14 * len(switches)
+
+    places = range(1, len(points))
+    cheapest = min(cost(list(own)) for n in range(len(points)) for own in itertools.combinations(places, n))
+    for find_path in (segments._cheapest_path, segments._compiled_path()):
+        assert cost(find_path(points, np.ones(len(points)), points, freedom)) == pytest.approx(
+            cheapest, abs=1e-3
+        )
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("{", "line 1"), ('{"version": 1}', "asv update"), ('{"version": 2}', "not an asv")]
+    ("text", "message"),
+    [
+        ("{", "line 1"),
+        ('{"version": 1}', "format 1"),
+        ('{"version": 3}', "version 1 or 2"),
+        ('{"version": 2}', "not an asv"),
+    ],
 )
 def test_a_bad_file_is_named(tmp_path, text, message):
     write_results(tmp_path, {"b": {"values": [1]}})

@@ -6,7 +6,7 @@ import numpy as np
 
 from tachograph.gate.report import Finding
 from tachograph.model import Case
-from tachograph.scaling.series import families
+from tachograph.stats.families import families
 
 
 def name_exponents(judged: Sequence[tuple[Case, Finding]]) -> None:
@@ -20,7 +20,7 @@ def name_exponents(judged: Sequence[tuple[Case, Finding]]) -> None:
         for family in families(named):
             findings = [own[i][1] for i in family.members]
             if changed := [finding for finding in findings if finding.verdict in ("worse", "better")]:
-                from tachograph.scaling.laws import describe_change  # numba is slow to import
+                from tachograph.stats.laws import describe_change  # numba is slow to import
 
                 before, after = np.array([(finding.base, finding.head) for finding in findings]).T
                 if "→" in (change := describe_change(np.array(family.sizes), before, after)):

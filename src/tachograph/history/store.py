@@ -9,7 +9,7 @@ from typing import Any
 from asv.results import Results, get_filename
 from asv.util import write_json
 
-from tachograph.analysis.results import load_document
+from tachograph.asv_compat.results import read_document as load_document
 from tachograph.errors import TachographError
 from tachograph.files import RUNS_SUFFIX, append_run, read_runs
 from tachograph.history.jobs import Environment

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tachograph.analysis.results import read_history
 from tachograph.errors import TachographError
 from tachograph.files import read_json, read_text
+from tachograph.history.reading.folder import read_history
 from tachograph.scaling import starpu, tables
 from tachograph.scaling.timings import SECONDS, Timing
 
@@ -43,18 +43,18 @@ def read_timings(path: Path, unit: str | None = None, commit: str | None = None)
 def _asv(folder: Path, commit: str | None) -> Iterator[Timing]:
     """Each benchmark's newest results, on each machine."""
     history = read_history(folder)
-    if commit and not any(known.hash.startswith(commit) for known in history.commits):
+    if commit and not any(known.startswith(commit) for known in history.order.commits):
         raise TachographError(f"{folder} has no results for a commit whose hash starts with {commit}")
     for track in history.tracks:
         wanted = np.array([run.commit.startswith(commit or "") for run in track.runs])
-        for name, cases in track.by_benchmark.items():
+        for name, span in track.by_benchmark.items():
             benchmark = history.benchmarks[name]
-            runs = np.flatnonzero(wanted & np.any(track.values[:, list(cases.values())] > 0, axis=1))
+            runs = np.flatnonzero(wanted & np.any(track.values[:, span] > 0, axis=1))
             if benchmark.get("unit") == "seconds" and len(runs):
                 title = name + f" [{track.name}]" * (len(history.tracks) > 1)
-                for params, column in cases.items():
-                    named = dict(zip(benchmark.get("param_names", ()), params, strict=False))
-                    yield Timing(title, named, track.values[runs[-1], column])
+                for case in track.case_at[span]:
+                    named = dict(zip(benchmark.get("param_names", ()), case.params, strict=False))
+                    yield Timing(title, named, track.values[runs[-1], track.cases[case]])
 
 
 def _google(row: dict[str, Any]) -> Iterator[Timing]:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tachograph.errors import TachographError
-from tachograph.scaling.series import size_of
 from tachograph.scaling.timings import SECONDS, Timing
+from tachograph.stats.families import size_of
 
 _UNIT_WORDS = {
     "sec": "s",

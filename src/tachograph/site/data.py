@@ -1,129 +1,194 @@
-"""What the page shows: one small index, and a file for each benchmark that is loaded when needed."""
+"""What the page shows: a small index, and files for each track and benchmark that are loaded when needed."""
 
-import dataclasses
+import hashlib
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tachograph.analysis.findings import changes, families_of
-from tachograph.analysis.results import History, Track
-from tachograph.analysis.steps import Steps, find_steps
-from tachograph.scaling.laws import fit_law
-from tachograph.stats.segments import median
+from tachograph.asv_compat.runs import Status
+from tachograph.history.reading.conditions import conditions, differences
+from tachograph.history.reading.findings import Findings, families_of, find_changes
+from tachograph.history.reading.folder import History
+from tachograph.history.reading.tracks import Track
+from tachograph.site import blocks
+from tachograph.stats.laws import fit_laws
+from tachograph.stats.segments import column_levels, row_medians
+
+Write = Callable[[Any], str]  # stores data in a file, and returns the name to load it by
 
 _SPARK_POINTS = 80
+_EXPONENT_POINTS = 200
+_FLAT = 1.25  # within this factor over all sizes, noise can pass for any exponent
+_SHOWN = ("pretty_name", "type", "unit", "retired", "higher_is_better")
 
 
-class SiteData:
-    def __init__(self, history: History) -> None:
-        self.history = history
-        self.tracks = [(track, find_steps(track, history.benchmarks)) for track in history.tracks]
-        self.names = sorted({name for track in history.tracks for name, _ in track.cases})
-        self.position = {commit.hash: i for i, commit in enumerate(history.commits)}
-
-    def index(self) -> dict[str, Any]:
-        shown = ("pretty_name", "type", "unit", "param_names", "retired", "higher_is_better")
-        benchmarks = self.history.benchmarks
-        return {
-            "commits": [commit._asdict() for commit in self.history.commits],
-            "benchmarks": [
-                {"name": name, **{key: benchmarks[name].get(key) for key in shown}} for name in self.names
-            ],
-            "tracks": [self._track(*pair) for pair in self.tracks],
-        }
-
-    def _track(self, track: Track, steps: Steps) -> dict[str, Any]:
-        newest = track.runs[-1]
-        return {
+def site_index(history: History, write: Write) -> dict[str, Any]:
+    position = {commit: i for i, commit in enumerate(history.order.commits)}
+    tracks = [
+        {
             "name": track.name,
-            "commits": [self.position[run.commit] for run in track.runs],
-            "environmentChanges": {
-                run: text for run in range(len(track.runs)) if (text := track.changes(run))
-            },
-            "unchanged": track.unchanged(),
-            "params": newest.params,
-            "context": newest.context(),
-            "changes": [dataclasses.asdict(change) for change in changes(self.history, track, steps)],
-            "summaries": {
-                name: _summary(track, steps, [*own.values()]) for name, own in track.by_benchmark.items()
-            },
+            "machine": track.runs[-1].machine,
+            "branch": track.line.branch,
+            # An address names one of these, so it outlasts a change of pins. The newest is first.
+            "environments": list(dict.fromkeys(_digest(run.environment) for run in reversed(track.runs))),
+            "commits": [position[run.commit] for run in track.runs],
+            "file": write(_track(history, track, write)),
         }
-
-    def benchmark(self, name: str) -> dict[str, Any]:
-        """Its cases and laws in each track, by the track's name."""
-        benchmark = self.history.benchmarks[name]
-        declared = itertools.product(*benchmark.get("params", ()))
-        work = dict(zip(declared, benchmark.get("work") or (), strict=False))
-        found = {}
-        for track, steps in self.tracks:
-            if own := track.by_benchmark.get(name):
-                cases = [
-                    {"params": p, "work": work.get(p), **_series(track, steps, c)} for p, c in own.items()
-                ]
-                laws = self._laws(track, steps, name)
-                found[track.name] = {"cases": cases, "laws": laws, "shared": track.shared.get(name, {})}
-        return {"code": benchmark.get("code"), "tracks": found}
-
-    def _laws(self, track: Track, steps: Steps, name: str) -> list[dict[str, Any]]:
-        if self.history.benchmarks[name].get("unit") not in ("seconds", "bytes"):
-            return []
-        laws, order = [], list(track.by_benchmark[name].values())
-        for family, columns in families_of(self.history, track, name):
-            fits = [fit_law(family.sizes, row) for row in track.values[:, columns]]
-            if run := max((i + 1 for i, fit in enumerate(fits) if fit), default=0):
-                law = fits[run - 1]
-                assert law is not None
-                laws.append(
-                    {
-                        "parameter": family.parameter,
-                        "others": family.others,
-                        "sizes": family.sizes,
-                        "cases": list(map(order.index, columns)),
-                        "run": run - 1,
-                        "a": law.a,
-                        "b": law.b,
-                        "c": law.c,
-                        "interval": law.b_interval,
-                        "misfit": law.misfit,
-                        "determined": bool(law.determined),
-                        "exponents": _rounded(np.array([fit.b if fit else np.nan for fit in fits])),
-                    }
-                )
-        return laws
-
-
-def _series(track: Track, steps: Steps, column: int) -> dict[str, Any]:
-    arrays = {
-        "values": track.values,
-        "low": track.low,
-        "high": track.high,
-        "calmed": steps.calmed,
-        "levels": steps.levels,
-    }
-    series: dict[str, Any] = {key: _rounded(array[:, column]) for key, array in arrays.items()}
-    return {**series, "failed": np.flatnonzero(track.failed[:, column]).tolist()}
-
-
-def _summary(track: Track, steps: Steps, columns: list[int]) -> dict[str, Any]:
-    """A sparkline of the cases' mean, each relative to its own median, and the newest values."""
-    values = steps.calmed[:, columns]
-    typical = np.abs(median(values, axis=0))
-    relative = values / np.where(typical > 0, typical, 1)
-    counts = np.sum(~np.isnan(relative), axis=1)
-    line = np.where(counts > 0, np.nansum(relative, axis=1) / np.maximum(counts, 1), np.nan)
-    buckets = np.array_split(np.arange(len(line)), min(len(line), _SPARK_POINTS))
-    failed = track.failed[:, columns]
-    newest = track.values[np.flatnonzero(counts)[-1:]][:, columns]
+        for track in history.tracks
+    ]
+    names = sorted({name for track in history.tracks for name in track.by_benchmark})
+    url = str(history.conf.show_commit_url) if history.conf else ""
     return {
-        "line": _rounded(np.array([median(line[bucket]) for bucket in buckets])),
-        "failures": [i for i, bucket in enumerate(buckets) if failed[bucket].any()],
-        "cases": len(columns),
-        "failing": int(track.failed[-1, columns].sum()),
-        "newest": [np.nanmin(newest), np.nanmax(newest)] if newest.size else None,
+        "project": history.project,
+        "commitUrl": url if url.startswith(("https://", "http://")) else "",
+        "notes": list(dict.fromkeys(history.notes)),
+        "commits": [commit._asdict() for commit in history.order.commits.values()],
+        "benchmarks": [_described(name, history.benchmarks[name]) for name in names],
+        "tracks": tracks,
+        "block": [blocks.RUNS, blocks.CASES, blocks.REACH_SCALE, blocks.NOISE_SCALE],
     }
 
 
-def _rounded(values: NDArray[np.float64]) -> list[float | None]:
-    return [None if value != value else float(f"{value:.5g}") for value in values.tolist()]
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
+def _described(name: str, benchmark: dict[str, Any]) -> dict[str, Any]:
+    names = benchmark.get("param_names") or []
+    return {"name": name, "param_names": names, **{key: benchmark.get(key) for key in _SHOWN}}
+
+
+def _track(history: History, track: Track, write: Write) -> dict[str, Any]:
+    findings = find_changes(history, track)
+    newest = track.runs[-1]
+    return {
+        "releases": {tag: track.position.get(commit) for tag, commit in track.line.releases.items()},
+        **_environments(history, track),
+        "unchanged": track.unchanged(),
+        "params": newest.params,
+        "context": {key: value for key, value in newest.record().items() if key != "copied"},
+        "changes": [{**vars(change)} for change in findings.changes],
+        "cases": [_case(track, findings, column) for column in range(len(track.cases))],
+        "benchmarks": [
+            {**_summary(track, findings, name), "file": write(_details(history, track, findings, name))}
+            for name in track.by_benchmark
+        ],
+        "blocks": [list(map(write, strip)) for strip in blocks.strips(track, findings.levels.noise)],
+    }
+
+
+def _environments(history: History, track: Track) -> dict[str, Any]:
+    """Where the environment or the hardware changed, and a number that runs in the same conditions share."""
+    changes: dict[int, list[str]] = {}
+    numbers: dict[str, int] = {}
+    same, last = [], None
+    for i, run in enumerate(track.runs):
+        now = conditions(run, history.project)
+        if last and run.commit in track.paired.solved and now["name"] == last["name"]:
+            now = last  # both sides of a comparison ran in the same conditions, whatever they were
+        if last and (texts := differences(last, now)):
+            changes[i] = texts
+        last = {**now, "recorded": now["recorded"] or (last["recorded"] if last else {})}
+        same.append(numbers.setdefault(repr(last), len(numbers)))
+    return {"environmentChanges": changes, "conditions": _stretches(np.array(same))}
+
+
+def _stretches(values: NDArray[Any]) -> list[tuple[int, Any]]:
+    """Each run at which the value changes, with the new value."""
+    starts = [0, *(np.flatnonzero(np.diff(values)) + 1).tolist()]
+    return list(zip(starts, values[starts].tolist(), strict=True))
+
+
+def _case(track: Track, findings: Findings, column: int) -> dict[str, Any]:
+    status = track.status[:, column]
+    tried, measured = np.flatnonzero(status), np.flatnonzero(status == Status.MEASURED)
+    unlike = tried[status[tried] != status[tried[-1]]]
+    streak = tried[tried > unlike[-1]] if len(unlike) else tried
+    return {
+        "params": track.case_at[column].params,
+        "threshold": findings.thresholds[column],
+        "levels": findings.levels.by_column[column],
+        # How it fared when last tried, since when, and at how many commits.
+        "last": {
+            "run": int(tried[-1]),
+            "status": int(status[tried[-1]]),
+            "since": int(streak[0]),
+            "count": len(streak),
+        },
+        "newest": {"run": int(measured[-1]), "value": track.values[measured[-1], column]}
+        if len(measured)
+        else None,
+    }
+
+
+def _summary(track: Track, findings: Findings, name: str) -> dict[str, Any]:
+    """With a sparkline of the cases' mean, each relative to its own median."""
+    span, edition, solved = track.by_benchmark[name], track.editions.get(name), track.solved.get(name)
+    total, counts = np.zeros((2, len(track.runs)))
+    for values, noise in zip(track.values.T[span], findings.levels.noise.T[span], strict=True):
+        calmed = values * np.exp(-noise)
+        typical = np.abs(column_levels(calmed, [], edition))
+        total += np.nan_to_num(calmed / np.where(typical > 0, typical, 1))
+        counts += ~np.isnan(values)
+    points = min(len(total), _SPARK_POINTS)
+    bucket = np.arange(len(total)) * points // len(total)
+    place = np.arange(len(total)) - np.searchsorted(bucket, bucket)
+    buckets = np.full((points, place.max() + 1), np.nan)
+    buckets[bucket, place] = total / np.where(counts > 0, counts, np.nan)
+    return {
+        "name": name,
+        "columns": [span.start, span.stop],
+        "line": row_medians(buckets).round(3).tolist(),
+        "failures": np.unique(bucket[np.any(track.status[:, span] == Status.FAILED, axis=1)]).tolist(),
+        "editions": [] if edition is None else _stretches(edition),
+        "solved": [] if solved is None else _stretches(solved),
+        "shared": track.shared.get(name, {}),
+    }
+
+
+def _details(history: History, track: Track, findings: Findings, name: str) -> dict[str, Any]:
+    benchmark = history.benchmarks[name]
+    declared = itertools.product(*(benchmark.get("params") or ()))
+    work = dict(zip(declared, benchmark.get("work") or (), strict=False))
+    return {
+        "code": benchmark.get("code"),
+        "work": [work.get(case.params) for case in track.case_at[track.by_benchmark[name]]],
+        "laws": _laws(history, track, findings, name)
+        if benchmark.get("unit") in ("seconds", "bytes")
+        else [],
+    }
+
+
+def _laws(history: History, track: Track, findings: Findings, name: str) -> list[dict[str, Any]]:
+    """Each series' newest law, and its exponent at a spread of commits, where the data determine it."""
+    laws = []
+    for family in families_of(history, track, name):
+        fitted = np.flatnonzero(np.sum(track.values[:, family.members] > 0, axis=1) >= 3)
+        if not len(fitted):
+            continue
+        spread = np.linspace(0, len(fitted) - 1, _EXPONENT_POINTS).round().astype(int)
+        starts = [level.start for column in family.members for level in findings.levels.by_column[column]]
+        steps = np.searchsorted(fitted, starts)
+        runs = fitted[np.unique(np.clip([*spread, *steps, *(steps - 1)], 0, len(fitted) - 1))]
+        values = track.values[np.ix_(runs, family.members)]
+        is_flat = np.nanmax(values, axis=1) < _FLAT * np.nanmin(values, axis=1)
+        fits = fit_laws(family.sizes, values)
+        fits = fits._replace(a=np.where(is_flat, 0, fits.a), determined=fits.determined & ~is_flat)
+        fits.c[is_flat], fits.log_a[is_flat] = row_medians(values[is_flat]), np.nan
+        if known := np.flatnonzero(~np.isnan(fits.b)).tolist():
+            exponents = np.where(fits.determined, fits.b.round(3), np.nan)
+            laws.append(
+                {
+                    "parameter": family.parameter,
+                    "others": family.others,
+                    "sizes": family.sizes,
+                    "columns": family.members,
+                    "run": int(runs[known[-1]]),
+                    **{key: own[known[-1]].item() for key, own in fits._asdict().items()},
+                    "exponents": list(zip(runs.tolist(), exponents.tolist(), strict=True)),
+                }
+            )
+    return laws

@@ -1,16 +1,28 @@
-"""Write the site."""
+"""Publish a project's results, from our command or from `asv publish`."""
 
 import functools
+import inspect
+import shutil
+import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from asv import util
 from asv.commands.publish import Publish
+from asv.repo import get_repo
 
 from tachograph.asv_compat import hooks
 from tachograph.asv_compat.project import Project
+from tachograph.asv_compat.viewer import readable_results
 from tachograph.errors import TachographError
 from tachograph.site.target import check_folder, staged_site
+from tachograph.text import one_line
+
+if TYPE_CHECKING:  # every asv command imports this module through the plugin, and needs none of that
+    from tachograph.history.reading.folder import History
+
+_MOST_VALUES_FOR_VIEWER = 2_000_000  # beyond this, asv takes many minutes and gigabytes
 
 
 def check_target(project: Project) -> None:
@@ -18,52 +30,89 @@ def check_target(project: Project) -> None:
     _check(project.conf, with_viewer=project.repo is not None)
 
 
-def _check(conf: Any, with_viewer: bool) -> None:
-    check_folder(Path(conf.html_dir), [Path(), Path(conf.results_dir), Path(conf.benchmark_dir)], with_viewer)
-
-
 def publish(project: Project) -> Path:
     """Publish the stored results, with asv's own viewer beside ours. Returns the site's folder."""
     conf = project.conf
     if not Path(conf.results_dir, "benchmarks.json").exists():
         raise TachographError(f"there are no results in {conf.results_dir}: run `tachograph run` first")
-    if project.repo is None:  # asv's viewer cannot do without one
-        return publish_folder(Path(conf.results_dir), Path(conf.html_dir), None, conf.project)
-    # asv fails on a commit that the repository lacks, as after a rebase or in a shallow clone.
-    known = project.git("rev-list", "--all").split() if project.repo.dvcs == "git" else None
-    extend_asv_publish()
-    Publish.run(conf, range_spec=known, pull=False)
-    return Path(conf.html_dir).resolve()
+    check_target(project)
+
+    def add_viewer(history: "History", folder: Path) -> None:
+        if project.repo is None:
+            history.notes.append("Left out asv's viewer, which needs the project's repository.")
+        elif sum(len(run.values) for run in history.runs) > _MOST_VALUES_FOR_VIEWER:
+            history.notes.append(
+                "Left out asv's viewer, which is slow at this size: `asv publish` writes it."
+            )
+        else:
+            try:
+                _write_viewer(inspect.unwrap(Publish.run), history, folder, None)
+            except (LookupError, TypeError, ValueError, util.ProcessError, util.UserError) as error:
+                shutil.rmtree(folder, ignore_errors=True)
+                history.notes.append(f"Left out asv's viewer, which failed: {one_line(str(error))}")
+
+    return _publish(Path(conf.results_dir), Path(conf.html_dir), project.checkout, conf, add_viewer)
 
 
-def publish_folder(results: Path, site: Path, repository: Path | None, name: str = "") -> Path:
-    """Publish a results folder that has no configuration, and perhaps no repository."""
+def publish_folder(results: Path, site: Path, repository: Path | None) -> Path:
+    """Publish a results folder, which may have neither a configuration nor a repository."""
     check_folder(site, [results], with_viewer=False)
-    from tachograph.site.writing import write_site
-
-    with staged_site(site) as staged:
-        staged.mkdir()
-        write_site(staged, results, name or results.resolve().parent.name, repository)
-    return site.resolve()
+    return _publish(results, site, repository, None, None)
 
 
 @functools.cache
 def extend_asv_publish() -> None:
-    hooks.wrap(Publish, "run", _publish)
+    hooks.wrap(Publish, "run", _asv_publish)
 
 
-def _publish(publish: Any, conf: Any, **options: Any) -> None:
+def _asv_publish(run: Any, conf: Any, range_spec: Any = None, pull: bool = True) -> None:
     """Add our site to asv's, and build both beside the old one, which asv would delete first."""
-    from tachograph.site.writing import write_site  # numba is slow to import
-
-    html_dir, results = conf.html_dir, Path(conf.results_dir)
     try:
         _check(conf, with_viewer=True)
-        with staged_site(Path(html_dir)) as staged:
-            conf.html_dir = str(staged)
-            publish(conf, **options)
-            write_site(staged, results, conf.project, hooks.checkout(conf), conf.show_commit_url)
+        repo = get_repo(conf)
+        if pull:
+            repo.pull()
+        add_viewer = functools.partial(_write_viewer, run, commits=range_spec)
+        _publish(Path(conf.results_dir), Path(conf.html_dir), hooks.checkout(conf), conf, add_viewer)
     except TachographError as error:
         raise util.UserError(str(error)) from None
+
+
+def _check(conf: Any, with_viewer: bool) -> None:
+    check_folder(Path(conf.html_dir), [Path(), Path(conf.results_dir), Path(conf.benchmark_dir)], with_viewer)
+
+
+def _publish(
+    results: Path,
+    site: Path,
+    repository: Path | None,
+    conf: Any,
+    add_viewer: Callable[["History", Path], None] | None,
+) -> Path:
+    from tachograph.history.reading.folder import read_history
+    from tachograph.site.writing import write_site
+
+    with staged_site(site) as staged:
+        history = read_history(results, repository, conf)
+        if add_viewer:
+            add_viewer(history, staged)
+        write_site(staged, history)
+    for note in dict.fromkeys(history.notes):
+        print(one_line(note, 1000), file=sys.stderr)
+    return site.resolve()
+
+
+def _write_viewer(run: Any, history: "History", folder: Path, commits: Any) -> None:
+    conf = history.conf
+    configured = conf.html_dir, conf.results_dir
+    # asv fails on a commit that the repository lacks, as after a rebase or in a shallow clone.
+    known = [
+        commit for commit in history.order.git.lines("rev-list", "--all") if commit in history.order.commits
+    ]
+    unreadable = {run.path for run in history.runs if not run.asv_can_publish}
+    try:
+        with readable_results(Path(conf.results_dir), unreadable) as results:
+            conf.html_dir, conf.results_dir = str(folder), str(results)
+            run(conf, range_spec=commits or known or None, pull=False)
     finally:
-        conf.html_dir = html_dir
+        conf.html_dir, conf.results_dir = configured

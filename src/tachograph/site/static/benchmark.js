@@ -2,123 +2,117 @@
 "use strict";
 
 const MOST_LINES = 8;
-const RATES = { flops: [1e9, "GFLOP/s"], packets: [1e6, "Mpps"], bytes: [2 ** 30, "GiB/s"] };
+const RATES = { flops: "GFLOP/s", packets: "Mpps", bytes: "GiB/s" };
 const KINDS = { time: "Time", peakmemory: "Peak memory", memory: "Memory" };
-
-function chips(title, items) {
-  const button = ({ text, pressed, fields }) =>
-    el(
-      "button",
-      {
-        type: "button",
-        id: `chip-${title}-${text}`,
-        "aria-pressed": String(pressed),
-        onclick: () => update(fields),
-      },
-      text,
-    );
-  return el(
-    "div",
-    { class: "chips", role: "group", "aria-label": title },
-    el("span", { class: "muted small" }, title),
-    items.map(button),
-  );
-}
 
 // For each parameter, its values and those that are shown. A large grid starts narrowed to the largest sizes.
 function parameterChoices(benchmark, cases) {
-  const choices = (benchmark.param_names ?? []).map((name, i) => {
-    const values = [...new Set(cases.map((series) => series.params[i]))];
-    return { name, values, shown: values, numeric: values.every((value) => !Number.isNaN(+unquoted(value))) };
+  const choices = benchmark.param_names.map((name, i) => {
+    const valuesOf = (own) => [...new Set(own.map((series) => series.params[i]))];
+    const [values, measured] = [valuesOf(cases), valuesOf(cases.filter((series) => series.newest))];
+    const isNumeric = values.every((value) => !Number.isNaN(+unquoted(value)));
+    return { name, values, shown: measured.length ? measured : values, isNumeric };
   });
-  for (const choice of choices.toSorted((a, b) => b.numeric - a.numeric)) {
+  for (const choice of choices.toSorted((a, b) => b.isNumeric - a.isNumeric)) {
     const lines = choices.reduce((product, { shown }) => product * shown.length, 1);
     if (lines > MOST_LINES)
-      choice.shown = choice.values.slice(
-        -Math.max(1, Math.floor((MOST_LINES * choice.values.length) / lines)),
-      );
+      choice.shown = choice.shown.slice(-Math.max(1, Math.floor((MOST_LINES * choice.shown.length) / lines)));
   }
   for (const choice of choices) {
-    const asked = state()[`p.${choice.name}`]?.split("\n");
-    const known = choice.values.filter((value) => asked?.includes(value));
-    if (known.length) choice.shown = known;
+    const asked = choice.values.filter((value) => listed(`p.${choice.name}`).includes(value));
+    if (asked.length) choice.shown = asked;
   }
   return choices;
 }
 
+// Pressing a value shows it alone. With Shift, Ctrl or ⌘, it joins the others.
 function parameterChips({ name, values, shown }) {
-  const toggled = (value) =>
-    shown.includes(value) ? shown.filter((other) => other !== value) : [...shown, value];
-  const item = (value) => {
-    const next = toggled(value).length ? toggled(value) : values;
-    return {
-      text: unquoted(value),
-      pressed: shown.includes(value),
-      fields: { [`p.${name}`]: next.join("\n") },
-    };
-  };
-  return values.length > 1 && chips(name, values.map(item));
+  const show = (chosen) => update({ [`p.${name}`]: chosen.join("\n"), hide: null });
+  const names = valueNames(values);
+  const item = (value) => ({
+    text: names.get(value),
+    hint: value,
+    pressed: shown.includes(value),
+    press: (event) => show(event.shiftKey || event.ctrlKey || event.metaKey ? [...shown, value] : [value]),
+  });
+  const all = { text: "all", pressed: shown.length === values.length, press: () => show(values) };
+  return values.length > 1 && chips(name, [...values.map(item), all]);
 }
 
-function measureOf(benchmark, cases, work) {
-  if (work) {
-    const [size, symbol] = Object.hasOwn(RATES, work) ? RATES[work] : [1, `${work}/s`];
-    return Object.assign((seconds, series) => (series.work?.[work] ?? NaN) / seconds / size, { symbol });
-  }
-  const newest = cases.map((series) => Math.abs(series.values.findLast((value) => value != null) ?? 0));
-  const [size, symbol] = scaleFor(Math.max(...newest, 0), benchmark.unit);
-  return Object.assign((value) => value / size, { symbol });
+function legend(cases) {
+  const hidden = listed("hide");
+  const item = (series) => {
+    const isShown = !hidden.includes(series.name);
+    const next = isShown ? [...hidden, series.name] : hidden.filter((name) => name !== series.name);
+    const press = () => update({ hide: next.join("\n") || null });
+    return { text: series.name || "no parameters", swatch: swatch(series.colour), pressed: isShown, press };
+  };
+  return cases.length > 1 && chips("Lines", cases.map(item));
+}
+
+// The stored value, or a rate if the benchmark declares its work.
+function chosenMeasure(benchmark, works) {
+  const kinds = benchmark.unit === "seconds" ? Object.keys(works.find(Boolean) ?? {}) : [];
+  const kind = kinds.find((key) => key === state().rate);
+  const item = (text, rate) => ({ text, pressed: rate === kind, press: () => update({ rate }) });
+  const rates = kinds.map((key) => item(Object.hasOwn(RATES, key) ? RATES[key] : `${key}/s`, key));
+  const control = kinds.length > 0 && chips("Show", [item(KINDS[benchmark.type] ?? "Value"), ...rates]);
+  const rateOf = (seconds, { column }) => (works[column - benchmark.columns[0]]?.[kind] ?? NaN) / seconds;
+  return kind
+    ? { control, isRate: true, unit: `${kind}/s`, of: rateOf }
+    : { control, unit: benchmark.unit, of: (value) => value };
 }
 
 // The same workload's other measures: those of its class, and its module's peak memory.
 function relatedLinks(track, { name }) {
   const owner = (text, depth) => text.split(".").slice(0, -depth).join(".");
-  const related = loaded.index.benchmarks.filter(
+  const related = track.benchmarks.filter(
     (other) =>
       other.name !== name &&
-      track.summaries[other.name]?.newest &&
+      other.cases.some((series) => series.newest) &&
       (owner(other.name, 1) === owner(name, 1) ||
         (other.type === "peakmemory" && owner(other.name, 2) === owner(name, 2))),
   );
   related.sort((a, b) => (b.type === "peakmemory") - (a.type === "peakmemory"));
   const links = related
     .slice(0, 6)
-    .map((other, i) => [
-      i > 0 && " · ",
-      el("a", { href: link({ benchmark: other.name }) }, shortName(other.name)),
-    ]);
-  return links.length > 0 && muted("See also ", links);
+    .map((other) => el("a", { href: link({ benchmark: other.name }) }, shortName(other.name)));
+  return links.length > 0 && muted("See also ", joined(links, " · "));
 }
 
-function lawTable(laws, unit) {
-  const row = (law) => [
-    lawName(law) || law.parameter,
-    law.a ? `n^${law.b.toFixed(2)}` : "flat",
-    law.determined ? law.interval.map((end) => end.toFixed(2)).join(" to ") : "not determined",
-    law.c ? quantity(law.c, unit) : "none",
-    `${(100 * law.misfit).toFixed(1)}%`,
-  ];
-  return table(["Series", "Growth", "95% interval", "Overhead", "Misfit"], laws.map(row));
-}
-
-function scalingCards(track, benchmark, data, choices) {
-  const isShown = (law) =>
-    choices.every(({ name, shown }) => name === law.parameter || shown.includes(law.others[name]));
-  return [...Map.groupBy(data.laws.filter(isShown), (law) => law.parameter)].map(([parameter, laws]) =>
-    card(
-      `Scaling with ${parameter}, and its exponent over history`,
-      el(
-        "div",
-        { class: "columns" },
-        chart(
-          "Log-log plot of the newest results, with the fitted law",
-          scalingChart(laws, data.cases, benchmark.unit),
-        ),
-        chart("The fitted exponent at each commit", exponentChart(track, laws)),
-      ),
-      lawTable(laws, benchmark.unit),
-    ),
+function whenText({ track, benchmark }) {
+  const behind = track.commits.length - 1 - benchmark.lastRun;
+  return (
+    `at ${short(track.commits[benchmark.lastRun])}` +
+    (behind ? `, ${plural(behind, "commit")} before the newest` : "")
   );
+}
+
+// The benchmark's last run, with one parameter's values side by side. An older result never stands in.
+function sideBySideCard(view, cases, parameter) {
+  const { benchmark, measure, resultOf } = view;
+  const current = cases.filter((series) => series.last.run === benchmark.lastRun);
+  const names = valueNames([...new Set(current.map((series) => series.params[parameter]))]);
+  const groups = groupsOf(current, (series) => series.params.toSpliced(parameter, 1));
+  const titles = caseNames(groups.map(([series]) => series.params.toSpliced(parameter, 1)));
+  const row = (group, i) => {
+    const results = group.map((series) => resultOf(series, benchmark.lastRun));
+    const values = results.map((result, k) => measure.of(result.value, group[k]));
+    const largest = Math.max(...values.filter(Number.isFinite).map(Math.abs));
+    const cell = (value) => {
+      const k = group.findIndex((series) => series.params[parameter] === value);
+      if (k < 0 || results[k].status !== MEASURED) return resultText(results[k] ?? { status: ABSENT });
+      const bar = el("i", { class: "meter", style: `width: ${(100 * Math.abs(values[k])) / largest || 0}%` });
+      return Number.isFinite(values[k]) ? [quantity(values[k], measure.unit), bar] : "no rate";
+    };
+    return [titles[i], ...[...names.keys()].map(cell)];
+  };
+  if (names.size < 2) return null;
+  const head = [benchmark.param_names.toSpliced(parameter, 1).join(", "), ...names.values()];
+  const rows = folded("side", groups.map(row), 8, (shown) => table(head, shown));
+  return Object.assign(card(`Results by ${benchmark.param_names[parameter]}, ${whenText(view)}`, rows), {
+    id: "side",
+  });
 }
 
 function machineCard(track) {
@@ -153,57 +147,90 @@ function machineCard(track) {
   );
 }
 
-async function benchmarkPage(track, name) {
-  const benchmark = loaded.index.benchmarks.find((known) => known.name === name);
-  const [file] = await Promise.all([benchmark && loadBenchmark(benchmark), loadScript("plotly.min.js")]);
-  const data = file?.tracks[track.name];
-  const heading = el("h1", {}, benchmark?.pretty_name || name);
-  if (!data) return [heading, muted(`There are no results for this benchmark on ${track.name}.`)];
+// What the chart does not show by itself.
+function historyNotices(track, benchmark, earlier) {
+  const names = (cases) =>
+    cases
+      .slice(0, 8)
+      .map((s) => s.name || "this benchmark")
+      .join("; ") + (cases.length > 8 ? `; and ${cases.length - 8} more` : "");
+  const skipped = benchmark.cases.filter(({ last, newest }) => !newest && last.status === SKIPPED);
+  const failing = benchmark.cases.filter(isFailing);
+  const until =
+    earlier.length > 0 && short(track.commits[Math.max(...earlier.map((series) => series.last.run))]);
+  return present([
+    benchmark.retired && "This benchmark is no longer in the suite.",
+    failing.length > 0 && `Failing: ${names(failing)}.`,
+    until && `It had other parameters until ${until}. Those results are lines of their own.`,
+    benchmark.editions.length > 0 &&
+      "The benchmark was edited. Older versions have square points, and no step crosses an edit.",
+    skipped.length > 0 && `Skipped, and never measured: ${names(skipped)}.`,
+  ]).map((text) => el("p", { class: "notice" }, text));
+}
 
-  // A case that only ever skipped, as GPU cases do without a GPU, would be an empty line.
-  const usable = data.cases.filter(
-    (s) =>
-      s.params.length === benchmark.param_names.length &&
-      (s.failed.length || s.values.some((v) => v != null)),
+// The runs that the axis spans: those asked for, or else all at which the cases were tried.
+function shownRuns(track, cases, resultOf) {
+  const tried = range(0, track.commits.length).filter((run) =>
+    cases.some((s) => resultOf(s, run).status !== ABSENT),
   );
-  const choices = parameterChoices(benchmark, usable);
-  const cases = usable.filter((series) => choices.every(({ shown }, i) => shown.includes(series.params[i])));
-  const works =
-    benchmark.unit === "seconds" ? Object.keys(usable.find((series) => series.work)?.work ?? {}) : [];
-  const work = works.find((key) => key === state().rate);
-  const measure = measureOf(benchmark, cases, work);
-  const canCalm = cases.some((series) => series.calmed.some((value, run) => value !== series.values[run]));
-  const calm = canCalm && (state().noise ?? (track.commits.length < 24 ? "kept" : "removed")) === "removed";
-  const own = track.changes.filter((change) => change.name === name);
-  const marked = groupChanges(
-    own.filter(({ params }) => cases.some((series) => String(series.params) === String(params))),
-  );
-  if (benchmark.type === "time") marked.push(...track.changes.filter((change) => !change.name));
-
-  const measures = [
-    { text: KINDS[benchmark.type] ?? "Value", pressed: !work, fields: { rate: null } },
-    ...works.map((key) => ({
-      text: measureOf(benchmark, cases, key).symbol,
-      pressed: key === work,
-      fields: { rate: key },
-    })),
+  const pickers = [
+    commitPicker("From", "from", track, tried[0] ?? 0),
+    commitPicker("To", "to", track, tried.at(-1) ?? 0),
   ];
-  const noise = ["kept", "removed"].map((text) => ({
-    text,
-    pressed: calm === (text === "removed"),
-    fields: { noise: text },
-  }));
-  const backEnd = choices.findLastIndex((choice) => !choice.numeric && choice.values.length > 1);
-  const measured = usable.filter((series) => series.values.some((value) => value != null));
-  const abreast = measured.length > 48 ? cases.filter((series) => measured.includes(series)) : measured;
+  const [first, last] = [pickers[0].run ?? 0, pickers[1].run ?? track.commits.length - 1].sort(
+    (a, b) => a - b,
+  );
+  const onclick = () => update({ from: null, to: null });
+  const reset = (state().from || state().to) && el("button", { type: "button", onclick }, "Whole history");
+  const control = el(
+    "div",
+    { class: "bar" },
+    pickers.map(({ node }) => node),
+    reset,
+    commitSuggestions(track),
+  );
+  return { runs: range(first, last + 1), control };
+}
+
+async function benchmarkPage(track, name) {
+  const benchmark = track.benchmarks.find((known) => known.name === name);
+  const heading = el("h1", {}, breakable(benchmark?.pretty_name || name));
+  if (!benchmark) return [heading, muted(`There are no results for this benchmark on ${track.name}.`)];
+  const [details, resultOf] = await Promise.all([
+    loadData(benchmark.file),
+    loadResults(track, benchmark.cases, range(0, track.commits.length)),
+    loadScript("plotly.min.js"),
+  ]);
+
+  const fits = (series) => series.params.length === benchmark.param_names.length;
+  const [usual, earlier] = [benchmark.cases.filter(fits), benchmark.cases.filter((series) => !fits(series))];
+  const choices = parameterChoices(benchmark, usual);
+  const isChosen = ({ params }) => choices.every(({ shown }, i) => shown.includes(params[i]));
+  const isRuledOut = (value) =>
+    choices.some(({ values, shown }) => values.includes(value) && !shown.includes(value));
+  const chosen = [
+    ...usual.filter(isChosen),
+    ...earlier.filter(({ params }) => !usual.length || !params.some(isRuledOut)),
+  ];
+  const lines = chosen.map((series, i) => ({ ...series, colour: i }));
+  const cases = lines.filter((series) => !listed("hide").includes(series.name));
+  const { runs, control: zoom } = shownRuns(track, lines, resultOf);
+
+  const isNoisy = (result) => result.adjusted !== result.value;
+  const canAdjust = lines.some((series) => runs.some((run) => isNoisy(resultOf(series, run))));
+  const isAdjusted =
+    canAdjust && (state().noise ?? (track.commits.length < 24 ? "kept" : "removed")) === "removed";
+  const noiseChip = (noise) => ({
+    text: noise,
+    pressed: isAdjusted === (noise === "removed"),
+    press: () => update({ noise }),
+  });
+  const measure = chosenMeasure(benchmark, details.work);
+  const view = { track, benchmark, cases, runs, resultOf, measure, isAdjusted };
+  const backEnd = choices.findLastIndex((choice) => !choice.isNumeric && choice.values.length > 1);
+  const changes = benchmark.cases.flatMap((series) => series.changes);
   return [
-    el(
-      "div",
-      {},
-      heading,
-      relatedLinks(track, benchmark),
-      benchmark.retired && muted("This benchmark is no longer in the suite."),
-    ),
+    el("div", {}, heading, relatedLinks(track, benchmark)),
     el(
       "section",
       { class: "card" },
@@ -211,39 +238,30 @@ async function benchmarkPage(track, name) {
         "div",
         { class: "bar" },
         el("h2", {}, "History"),
-        works.length > 0 && chips("Show", measures),
-        canCalm && chips("Noise shared by each run", noise),
+        measure.control,
+        canAdjust && chips("Noise shared by each run", ["kept", "removed"].map(noiseChip)),
       ),
+      historyNotices(track, benchmark, earlier),
       choices.length > 0 && el("div", { class: "bar" }, choices.map(parameterChips)),
-      cases.length
-        ? chart(`History of ${name}`, historyChart(track, cases, marked, measure, calm, data.shared))
-        : muted("Skipped at every commit."),
-      cases.length > 0 &&
-        muted(
-          "Bars are asv's 99% intervals. A break in a line is a commit without a result.",
-          Object.keys(data.shared).length > 0 &&
-            " A hollow point is unchanged: it has the code, and so the result, of an earlier commit.",
-        ),
+      legend(lines),
+      historyChart(view),
+      zoom,
+      muted(
+        "Bars are the stored 99% intervals. A hollow point has the measured code of an earlier commit. A break with no mark below it was not run.",
+      ),
     ),
     el(
       "div",
       { class: "columns" },
-      card(
-        `Steps (${own.length})`,
-        changeList(own, ({ params, worse }) => caseName(params) || (worse ? "Regression" : "Gain")),
-      ),
-      backEnd >= 0 &&
-        card(
-          `Newest results by ${choices[backEnd].name}`,
-          chart("The newest results side by side", sideBySideChart(abreast, backEnd, measure)),
-        ),
+      card(`Steps (${changes.length})`, changeList("steps", track, changes, { byBenchmark: false })),
+      backEnd >= 0 && sideBySideCard(view, usual, backEnd),
     ),
-    scalingCards(track, benchmark, data, choices),
+    scalingCards(view, details.laws, choices),
     el(
       "div",
       { class: "columns" },
       machineCard(track),
-      file.code && card("Source", el("pre", { tabindex: 0 }, file.code)),
+      details.code && card("Source", el("pre", { tabindex: 0 }, details.code)),
     ),
   ];
 }

@@ -1,63 +1,5 @@
-// The landing page: ranked changes, and a sparkline for each benchmark.
+// The landing page: what is wrong now, what got better, and a sparkline for each benchmark.
 "use strict";
-
-// One entry for the cases of a benchmark that moved the same way at the same commit. The largest speaks for it.
-function groupChanges(changes) {
-  const groups = new Map();
-  for (const change of changes) {
-    const key = JSON.stringify([change.name, change.commit, change.worse]);
-    if (!groups.has(key)) groups.set(key, { ...change, cases: 0 });
-    const group = groups.get(key);
-    group.cases += 1;
-    if (change.kind.includes("→") && !group.kind.includes("→")) group.kind = change.kind;
-  }
-  return [...groups.values()];
-}
-
-function changeList(changes, titleOf) {
-  const item = (change) => {
-    const [from, to] = change.range.map(commitOf);
-    const commit = commitOf(change.commit);
-    const range = el(
-      "a",
-      { href: link({ view: "compare", base: from.hash, head: to.hash }) },
-      el("code", {}, `${short(from)}..${short(to)}`),
-    );
-    const values =
-      change.name && `${quantity(change.before, change.unit)} → ${quantity(change.after, change.unit)}`;
-    const tags = [
-      change.kind,
-      change.cases > 1 && `${change.cases} cases`,
-      change.environment && `environment: ${change.environment}`,
-    ];
-    return el(
-      "li",
-      {},
-      el("span", { class: `figure ${change.worse ? "worse" : "better"}` }, changeText(change.ratio)),
-      el(
-        "span",
-        { class: "clip", title: change.name },
-        titleOf(change),
-        " ",
-        el("span", { class: "muted small" }, values),
-      ),
-      el(
-        "span",
-        { class: "clip muted small", title: commit.subject },
-        range,
-        ` · ${commit.subject || day(commit)}`,
-      ),
-      tags.some(Boolean) &&
-        el(
-          "span",
-          {},
-          present(tags).map((text) => el("span", { class: "tag" }, text)),
-        ),
-    );
-  };
-  if (!changes.length) return muted("None found.");
-  return folded(changes, 5, (shown) => el("ul", { class: "changes" }, shown.map(item)));
-}
 
 function sparkline({ line, failures }) {
   const known = line.filter((value) => value != null);
@@ -76,84 +18,132 @@ function sparkline({ line, failures }) {
   );
 }
 
-function tile(benchmark, summary) {
-  const newest = summary.newest && [
-    ...new Set(summary.newest.map((value) => quantity(value, benchmark.unit))),
-  ];
-  const status = summary.failing
-    ? el("span", { class: "worse" }, `${summary.failing} failing`)
-    : el(
-        "span",
-        { class: "muted clip" },
-        benchmark.retired ? "retired" : summary.cases > 1 && `${summary.cases} cases`,
-      );
+const isFailing = (series) => series.isCurrent && series.last.status >= FAILED;
+
+// `cases` are those that the search found. Only values from the benchmark's last run are shown.
+function tile(track, benchmark, cases) {
+  const latest = cases.filter((series) => series.last.run === benchmark.lastRun);
+  const values = latest
+    .filter((s) => s.last.status === MEASURED)
+    .map((s) => s.newest.value)
+    .sort((a, b) => a - b);
+  const ends = new Set(
+    [values[0], values.at(-1)].map((value) => value != null && quantity(value, benchmark.unit)),
+  );
+  const failing = cases.filter(isFailing).length;
+  const isOld = benchmark.lastRun < track.commits.length - 1;
+  const remark = benchmark.retired
+    ? "retired"
+    : isOld
+      ? `at ${short(track.commits[benchmark.lastRun])}`
+      : latest.length > 1 && `${latest.length} cases`;
   const dot = benchmark.name.lastIndexOf(".");
+  const href =
+    cases.length < benchmark.cases.length ? casesAddress(cases) : link({ benchmark: benchmark.name });
   return el(
     "a",
-    { class: "card tile", href: link({ benchmark: benchmark.name }), title: benchmark.name },
-    el("strong", { class: "clip" }, benchmark.pretty_name || benchmark.name.slice(dot + 1)),
-    el("span", { class: "clip muted small" }, shortName(benchmark.name.slice(0, Math.max(dot, 0)))),
-    sparkline(summary),
-    el(
-      "span",
-      { class: "bar small" },
-      el("span", { class: "clip" }, newest ? newest.join(" – ") : "no result"),
-      status,
+    { class: "card tile", href, title: benchmark.name },
+    el("strong", {}, breakable(benchmark.pretty_name || benchmark.name.slice(dot + 1))),
+    span("clip muted small", shortName(benchmark.name.slice(0, Math.max(dot, 0)))),
+    sparkline(benchmark),
+    span(
+      "bar small",
+      span("", values.length ? [...ends].join(" – ") : STATUS_WORDS[latest[0]?.last.status ?? ABSENT]),
+      failing ? span("worse", `${failing} failing`) : span("muted", remark),
     ),
   );
 }
 
-function overview(track) {
-  const commits = commitsOf(track);
-  const benchmarks = loaded.index.benchmarks.filter(({ name }) => Object.hasOwn(track.summaries, name));
-  benchmarks.sort(
-    (a, b) => !!a.retired - !!b.retired || !track.summaries[a.name].newest - !track.summaries[b.name].newest,
-  );
-  const changes = groupChanges(track.changes);
-  const titleOf = ({ name, params }) =>
-    el(
-      "a",
-      { href: link({ benchmark: name }) },
-      shortName(name),
-      params.length > 0 && ` (${caseName(params)})`,
+// By the commit at which they began. Those that once worked come first, and the most recent of them.
+function failureList(track, cases) {
+  const ranked = cases.toSorted((a, b) => !!b.newest - !!a.newest || b.last.since - a.last.since);
+  const row = (own) => {
+    const [series] = own;
+    const what = series.last.status === FAILED ? "failed" : "not a number";
+    const before = series.newest ? valueNow(track, series) : "it never had a result";
+    const about = muted(`${what} at the last ${plural(series.last.count, "commit")} · ${before}`);
+    const name = [caseLink(series, own), " ", tags(own.length > 1 && `${own.length} cases`)];
+    return el("li", {}, span("figure worse", "fails"), el("div", {}, name, about));
+  };
+  const item = (group) => {
+    const commit = track.commits[group[0].last.since];
+    const rows = groupsOf(group, (series) => series.benchmark.name);
+    const list = (shown) => el("ul", { class: "changes" }, shown.map(row));
+    const cause = el("p", { class: "cause" }, "Since ", commitLine(commit));
+    return el(
+      "li",
+      {},
+      cause,
+      folded(`failing ${short(commit)}`, rows, 3, list, `Show all ${rows.length} here`),
     );
-  const ranked = el("div", { class: "columns" });
-  const tiles = el("div", { class: "tiles" });
+  };
+  const groups = groupsOf(ranked, (series) => series.last.since);
+  const list = (shown) => el("ul", { class: "commits" }, shown.map(item));
+  return folded("failing", groups, 3, list, `Show all ${groups.length} commits`);
+}
 
-  const search = searchBox("Search names and commits", (query) => {
-    const found = changes.filter(
-      (c) => c.name && matches(query, c.name, ...c.params, c.commit, commitOf(c.commit).subject),
+function changeCard(track, key, title, pastTitle, changes) {
+  const [standing, past] = [true, false].map((wanted) =>
+    changes.filter((change) => stands(change) === wanted),
+  );
+  const node = card(
+    `${title} (${standing.length})`,
+    changeList(key, track, standing, { count: 4 }),
+    past.length > 0 && [
+      el("h3", {}, `${pastTitle} (${past.length})`),
+      changeList(`past ${key}`, track, past, { count: state().q ? 4 : 0, text: "Show them" }),
+    ],
+  );
+  return Object.assign(node, { id: key });
+}
+
+function overview(track) {
+  const { commits } = track;
+  const rank = (benchmark) => 2 * !!benchmark.retired + benchmark.cases.every((series) => !series.newest);
+  const benchmarks = track.benchmarks.toSorted((a, b) => rank(a) - rank(b));
+  const found = el("div", { class: "stack" });
+
+  const search = searchBox("Search cases and commits", (matches) => {
+    const changes = track.changes.filter((change) => matches(changeTexts(track, change)));
+    const [worse, better] = [true, false].map((way) => changes.filter((c) => c.series && c.worse === way));
+    const shifts = changes.filter((change) => !change.series);
+    const failing = track.cases.filter(
+      (s) => isFailing(s) && matches(caseTexts(s), commits[s.last.since].hash),
     );
-    const [worse, better] = [true, false].map((way) => found.filter((change) => change.worse === way));
-    ranked.replaceChildren(
-      card(`Regressions (${worse.length})`, changeList(worse, titleOf)),
-      card(`Gains (${better.length})`, changeList(better, titleOf)),
-    );
-    const named = benchmarks.filter((b) => matches(query, b.name, b.pretty_name ?? ""));
-    tiles.replaceChildren(...named.map((benchmark) => tile(benchmark, track.summaries[benchmark.name])));
-    if (!named.length) tiles.append(muted("No benchmark matches."));
+    const tiles = benchmarks.flatMap((benchmark) => {
+      const cases = benchmark.cases.filter((series) => matches(caseTexts(series)));
+      return cases.length ? [tile(track, benchmark, cases)] : [];
+    });
+    const parts = [
+      failing.length > 0 &&
+        Object.assign(card(`Failing (${failing.length})`, failureList(track, failing)), { id: "failing" }),
+      el(
+        "div",
+        { class: "columns" },
+        changeCard(track, "regressions", "Regressions that stand", "Fixed, or no longer measured", worse),
+        changeCard(track, "gains", "Gains that stand", "Lost, or no longer measured", better),
+      ),
+      shifts.length > 0 && card("Shifts of the whole suite", shiftList(track, shifts)),
+      el("h2", {}, "Benchmarks"),
+      el("div", { class: "tiles" }, tiles.length ? tiles : muted("No benchmark matches.")),
+    ];
+    found.replaceChildren(...present(parts));
   });
 
-  const suite = changes.filter((change) => !change.name);
   const unchanged = track.unchanged.length ? ` (${track.unchanged.length} unchanged)` : "";
-  const span = `${plural(benchmarks.length, "benchmark")} over ${plural(commits.length, "commit")}${unchanged}, ${day(commits[0])} to ${day(commits.at(-1))}, on ${track.name}`;
+  const extent = `${plural(benchmarks.length, "benchmark")} over ${plural(commits.length, "commit")}${unchanged}`;
+  const about = muted(`${extent}, ${day(commits[0])} to ${day(commits.at(-1))}, on ${track.name}`);
   return [
     el(
       "div",
       { class: "bar" },
-      el("div", { class: "grow" }, el("h1", {}, "Performance history"), muted(span)),
+      el("div", { class: "grow" }, el("h1", {}, "Performance history"), about),
       search,
     ),
-    suite.length > 0 &&
-      card(
-        "Shifts of the whole suite",
-        muted(
-          "Most benchmarks moved together and stayed there. The cause may be the code, a dependency or the machines.",
-        ),
-        changeList(suite, () => "All timings"),
+    loaded.index.notes.length > 0 &&
+      folded("notes", loaded.index.notes, 3, (notes) =>
+        notes.map((note) => el("p", { class: "notice" }, note)),
       ),
-    ranked,
-    el("h2", {}, "Benchmarks"),
-    tiles,
+    found,
   ];
 }

@@ -1,1 +1,0 @@
-"""Read stored results, and find the commits at which they changed."""

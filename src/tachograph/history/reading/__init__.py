@@ -1,0 +1,1 @@
+"""Read a results folder as series over commits, and find what changed in them."""

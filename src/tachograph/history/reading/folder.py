@@ -1,0 +1,76 @@
+"""Read an asv results folder, with or without the project's repository and configuration."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tachograph.asv_compat.nearby import nearby_config
+from tachograph.asv_compat.results import read_benchmarks, results_files
+from tachograph.asv_compat.runs import Catalog, Grid, Run, Status, read_run
+from tachograph.history.reading.branches import Order, order_commits
+from tachograph.history.reading.tracks import Track, tracks_along
+from tachograph.model import CaseId
+
+_UNITS = {"time": "seconds", "timeraw": "seconds", "peakmem": "bytes", "mem": "bytes"}
+_TYPES = {"time": "time", "timeraw": "time", "peakmem": "peakmemory", "mem": "memory"}
+
+
+@dataclass
+class History:
+    project: str
+    conf: Any  # None if there is no configuration
+    order: Order
+    benchmarks: dict[str, dict[str, Any]]  # as in benchmarks.json; one that is not there has "retired"
+    runs: list[Run]  # also those in no track
+    tracks: list[Track]  # by branch, and most recently measured first
+    notes: list[str]  # what was left out, and why
+
+
+def read_history(folder: Path, repository: Path | None = None, conf: Any = None) -> History:
+    """Without `conf`, that of the project around the folder is used, if there is one."""
+    benchmarks = read_benchmarks(folder)
+    if conf is None:
+        conf, configured = nearby_config(folder)
+        repository = repository or configured
+    catalog = Catalog()
+    runs = [read_run(path, catalog) for path in results_files(folder)]
+    runs.sort(key=lambda run: (run.date, run.last_started))
+    branches = [branch for branch in conf.branches if branch] if conf else []
+    order = order_commits({run.commit: run.date for run in runs}, repository or folder, branches)
+    for layout in dict.fromkeys(run.layout for run in reversed(runs)):
+        for grid in layout.grids:
+            if grid.name not in benchmarks:
+                benchmarks[grid.name] = _retired(grid)
+    cases = list(catalog.cases)
+    tracks = [
+        track
+        for line in order.lines
+        for track in tracks_along(line, runs, cases, f" on {line.branch}" * (len(order.lines) > 1))
+    ]
+    project = str(conf.project) if conf else folder.resolve().parent.name
+    return History(project, conf, order, benchmarks, runs, tracks, [*order.notes, *_not_numbers(runs, cases)])
+
+
+def _retired(grid: Grid) -> dict[str, Any]:
+    kind = grid.name.rpartition(".")[2].partition("_")[0]
+    return {
+        "retired": True,
+        "type": _TYPES.get(kind, "track"),
+        "unit": _UNITS.get(kind, "unit"),
+        "params": grid.params,
+        "param_names": [f"param{i + 1}" for i in range(len(grid.params))],
+    }
+
+
+def _not_numbers(runs: list[Run], cases: list[CaseId]) -> list[str]:
+    files: dict[str, dict[Path, None]] = {}
+    for run in runs:
+        for number in np.unique(run.layout.cases[run.status == Status.NOT_A_NUMBER]).tolist():
+            files.setdefault(cases[number].name, {})[run.path] = None
+    return [
+        f"Left out results of {name} that are not one finite number for each case: "
+        f"in {next(iter(paths)).name}" + f" and {len(paths) - 1} more" * (len(paths) > 1) + "."
+        for name, paths in files.items()
+    ]
