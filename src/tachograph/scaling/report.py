@@ -1,10 +1,15 @@
 """Fit every series among some timings, and show the laws."""
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic_core import to_json
+
 from tachograph.errors import TachographError
+from tachograph.files import replacing_file
 from tachograph.scaling.timings import Timing
 from tachograph.stats.families import families
 from tachograph.stats.laws import POOR_FIT, Laws, fit_laws
@@ -41,10 +46,12 @@ def _series(timings: Sequence[Timing], size: str | None, log2: bool) -> Iterator
     for timing in timings:
         if timing.seconds > 0:
             by_name.setdefault(timing.name, []).append(timing)
-    cases, found = None, []
+    cases, found, has_spare, left_out = None, [], False, []
     for name, own in by_name.items():
         if cases != (cases := [timing.params for timing in own]):  # neighbours mostly have the same
             found = families(cases, size)
+            has_spare = len({i for family in found for i in family.members}) < len(own) and any(cases)
+        left_out += [name] * has_spare
         for family in found:
             if log2 and family.sizes[-1] > 100:
                 raise TachographError(
@@ -56,6 +63,11 @@ def _series(timings: Sequence[Timing], size: str | None, log2: bool) -> Iterator
                 tuple(2**n for n in family.sizes) if log2 else tuple(family.sizes),
                 [own[i].seconds for i in family.members],
             )
+    if left_out:
+        print(
+            one_line(f"Left out times in no series of three sizes, of: {', '.join(left_out)}"),
+            file=sys.stderr,
+        )
 
 
 def _describe(series: _Series, law: Any, predict: Sequence[float]) -> dict[str, Any]:
@@ -93,6 +105,12 @@ def _describe(series: _Series, law: Any, predict: Sequence[float]) -> dict[str, 
             for n in predict
         ],
     }
+
+
+def write(path: Path, rows: Sequence[dict[str, Any]]) -> None:
+    """The standard library takes a second to indent 20,000 series."""
+    with replacing_file(path) as staged:
+        staged.write_bytes(to_json({"version": 1, "series": rows}, indent=1, inf_nan_mode="null") + b"\n")
 
 
 def show(rows: Sequence[dict[str, Any]], predict: Sequence[float]) -> None:

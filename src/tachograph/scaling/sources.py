@@ -1,6 +1,7 @@
 """Read timings from any supported file or folder. The format is recognised from the contents."""
 
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,20 +10,27 @@ import numpy as np
 
 from tachograph.errors import TachographError
 from tachograph.files import read_json, read_text
-from tachograph.history.reading.folder import read_history
 from tachograph.scaling import starpu, tables
-from tachograph.scaling.timings import SECONDS, Timing
+from tachograph.scaling.columns import UNITS
+from tachograph.scaling.timings import Timing
+from tachograph.text import one_line
 
 _GOOGLE_MODES = ("real_time", "manual_time", "process_time")
 _GOOGLE_AGGREGATE = re.compile(r"_(mean|median|stddev|cv|BigO|RMS)$")
 
 
-def read_timings(path: Path, unit: str | None = None, commit: str | None = None) -> list[Timing]:
+def read_timings(
+    path: Path, choices: tables.Choices | None = None, commit: str | None = None
+) -> list[Timing]:
     if path.is_dir():
         return list(_asv(path, commit))
     text = read_text(path)
     if not text.lstrip().startswith(("{", "[")):
-        return list(starpu.read(path, text) if starpu.is_model(text) else tables.read(path, text, unit))
+        return list(
+            starpu.read(path, text)
+            if starpu.is_model(text)
+            else tables.read(path, text, choices or tables.Choices())
+        )
     data = read_json(path)
     reader = _jmh if isinstance(data, list) else _pytest if "machine_info" in data else _google
     rows = data if isinstance(data, list) else data.get("benchmarks")
@@ -42,7 +50,11 @@ def read_timings(path: Path, unit: str | None = None, commit: str | None = None)
 
 def _asv(folder: Path, commit: str | None) -> Iterator[Timing]:
     """Each benchmark's newest results, on each machine."""
+    from tachograph.history.reading.folder import read_history  # a file needs none of that
+
     history = read_history(folder)
+    for note in history.notes:
+        print(one_line(note, 1000), file=sys.stderr)
     if commit and not any(known.startswith(commit) for known in history.order.commits):
         raise TachographError(f"{folder} has no results for a commit whose hash starts with {commit}")
     for track in history.tracks:
@@ -72,7 +84,7 @@ def _google(row: dict[str, Any]) -> Iterator[Timing]:
         elif key not in ("iterations", "repeats", "min_time", "min_warmup_time"):
             params[key or f"arg{len(params)}"] = value
     yield Timing(
-        "/".join(name), params, float(row["real_time"]) * SECONDS[row.get("time_unit", "ns")], bool(aggregate)
+        "/".join(name), params, float(row["real_time"]) * UNITS[row.get("time_unit", "ns")], bool(aggregate)
     )
 
 
@@ -86,7 +98,7 @@ def _jmh(row: dict[str, Any]) -> Iterator[Timing]:
         float(row["primaryMetric"]["score"]),
         row["primaryMetric"]["scoreUnit"].partition("/"),
     )
-    seconds = SECONDS[bottom] / score if top == "ops" else score * SECONDS[top]
+    seconds = UNITS[bottom] / score if top == "ops" else score * UNITS[top]
     name = row["benchmark"] + f" [{row['mode']}]" * (row["mode"] != "avgt")
     threads = {"threads": str(row["threads"])} if row.get("threads", 1) != 1 else {}
     yield Timing(
