@@ -133,7 +133,7 @@ def roles(names: Cells, columns: Sequence[Cells], taken: set[int | None], size: 
     options = [i for i in free if not _is_about_the_timing(names[i])]
     sizes = [named(names, size, "--size")] if size else _size_columns(names, columns, options)
     titles = [""] * len(columns[0]) if title is None else columns[title]
-    keys, ignored = list(sizes), []
+    keys, ignored = list(sizes), list[int]()
     for i in (i for i in options if i not in sizes):
         others = list(zip(titles, *(columns[size] for size in sizes), strict=True))
         (keys if _parts_series(names[i], columns[i], others) else ignored).append(i)
