@@ -62,6 +62,11 @@ class Build:
     def checkout(self) -> Path:
         return self.prefix / "project"
 
+    @property
+    def environments(self) -> Path:
+        """The configuration's `env_dir`."""
+        return self.layers[-1].parents[2]
+
     def installs(self, starts: tuple[str, ...], above: Path) -> bool:
         """Whether a layer above the given one has a package whose name starts so."""
         own = (layers.packages(layer) for layer in self.layers[: self.layers.index(above)])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from tachograph.cli.options import Bench, Config, Environment, Full, Json, Pin, compile_bench
+from tachograph.cli.options import Bench, Config, Environment, Full, Json, MeasureAll, Pin, compile_bench
 from tachograph.errors import TachographError
 from tachograph.files import check_writable, replacing_file
 
@@ -34,6 +34,7 @@ def continuous(
     accept: Annotated[list[str] | None, Option(metavar="NAME", help="Let this regression pass.")] = None,
     accept_from: Annotated[Path | None, Option(metavar="FILE", help="Read Accept-Regression: lines.")] = None,
     profile: Annotated[bool, Option("--profile", help="Show which functions gained the time.")] = False,
+    measure_all: MeasureAll = False,
     effort: Annotated[float, Option(min=0.01, help="Scales the time that undecided cases get.")] = 1.0,
     shard: Annotated[str, Option(metavar="I/N", help="Compare one part of the suite.")] = "1/1",
     job: Annotated[str, Option(metavar="NAME", help="Tells `merge` which shards belong together.")] = "",
@@ -90,6 +91,7 @@ def continuous(
         quick=quick,
         profile=profile,
         effort=effort,
+        measure_all=measure_all,
     )
     accepted = list(accept or ())
     if accept_from:

@@ -20,6 +20,9 @@ Pin = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=VERSION", help="Replace a pin in the matrix. NAME= takes the newest."),
 ]
+MeasureAll = Annotated[
+    bool, typer.Option("--measure-all", help="Also measure the cases that a change cannot affect.")
+]
 Full = Annotated[bool, typer.Option("--full", help="Include the benchmarks with profile = 'full'.")]
 Json = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Also write JSON.")]
 

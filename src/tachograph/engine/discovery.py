@@ -1,5 +1,6 @@
 """Find the benchmarks that each side defines, by importing its suite."""
 
+import itertools
 import os
 import pkgutil
 import re
@@ -10,7 +11,7 @@ from typing import Any
 
 from tachograph.engine.rounds import Interpreters, Round, Stage
 from tachograph.inside import labels
-from tachograph.model import Benchmark, Failure
+from tachograph.model import Benchmark, CaseId, Failure
 
 
 @dataclass
@@ -29,7 +30,8 @@ def discover(
             described, failures = _describe(first, module, share_imports)
             if failures:
                 found.failures[module] = failures
-            if any(entry["fields"]["params"] for entries in described.values() for entry in entries):
+            listed = [entry["fields"] for entries in described.values() for entry in entries]
+            if any(fields["params"] and _may_match(fields, patterns) for fields in listed):
                 _mask_what_varies(described, _describe(second, module, share_imports)[0])
             for side, entries in described.items():
                 found.benchmarks[side] += [Benchmark(module, **entry) for entry in entries]
@@ -70,6 +72,11 @@ def _literal_start(pattern: str) -> str:
 
 def _can_agree(start: str, prefix: str) -> bool:
     return all(wanted in (".", present) for wanted, present in zip(start, prefix, strict=False))
+
+
+def _may_match(fields: dict[str, Any], patterns: Sequence[re.Pattern[str]]) -> bool:
+    cases = (CaseId(fields["name"], params) for params in itertools.product(*fields["params"]))
+    return not patterns or any(pattern.search(case.label) for case in cases for pattern in patterns)
 
 
 def _describe(round_: Round, module: str, share: bool) -> tuple[dict[int, Any], dict[int, Failure]]:

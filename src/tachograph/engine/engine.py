@@ -15,8 +15,9 @@ from tachograph.engine import discovery
 from tachograph.engine.processes import leaving_no_process
 from tachograph.engine.rounds import Interpreters, Side, Stage
 from tachograph.engine.sampling import Progress, Sampler, StopRule
-from tachograph.engine.visits import Settings, Visitor
+from tachograph.engine.visits import Cache, Settings, Visitor
 from tachograph.errors import TachographError
+from tachograph.footprints.footprint import Footprint
 from tachograph.model import BASE, HEAD, Case, CaseId, Comparison
 
 
@@ -64,17 +65,30 @@ class Engine:
                 gains[visitor.case.id] = visitor.profile(round_)
         return gains
 
+    def trace(self, side: Side, cases: Sequence[Case]) -> dict[CaseId, Footprint]:
+        """The footprint of each case that works. Nothing is timed."""
+        footprints = {}
+        by_module = sorted(cases, key=lambda case: case.benchmark.module)
+        with self._stage(None, side, traced=True) as stage, self._interpreters.new_round(stage) as round_:
+            for done, visitor in enumerate(self._visitors(by_module)):
+                self._progress(f"Tracing {side.build.commit[:8]}", done, len(cases))
+                if footprint := visitor.trace(round_):
+                    footprints[visitor.case.id] = footprint
+        return footprints
+
     def close(self) -> None:
         self._interpreters.close()
 
     def _visitors(self, cases: Sequence[Case]) -> list[Visitor]:
-        caches: dict[Any, Path] = {}
+        caches: dict[Any, Cache] = {}
         return [Visitor(case, self._settings, caches, self._rng) for case in cases]
 
     @contextlib.contextmanager
-    def _stage(self, base: Side | None, head: Side, versions: bool = False) -> Iterator[Stage]:
+    def _stage(
+        self, base: Side | None, head: Side, versions: bool = False, traced: bool = False
+    ) -> Iterator[Stage]:
         sides = {BASE: base, HEAD: head} if base else {HEAD: head}
-        stage = Stage(sides, self._scratch, self._settings.import_timeout, self._checkout, versions)
+        stage = Stage(sides, self._scratch, self._settings.import_timeout, self._checkout, versions, traced)
         yield stage
         stage.clear()
 

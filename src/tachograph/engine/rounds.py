@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from tachograph.builds.builder import Build, common_layer
 from tachograph.engine.processes import Worker, WorkerFailed
+from tachograph.footprints.trees import Tree
 from tachograph.model import Failure
 
 _SIDE_NAMES = ("base", "head")
@@ -28,6 +29,10 @@ class Side:
     build: Build
     suite: Path
 
+    def tree(self) -> Tree:
+        build = self.build
+        return Tree(build.prefix, self.suite, build.dependencies, build.environments)
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -38,6 +43,7 @@ class Stage:
     import_timeout: float
     checkout: Path | None  # what stands for a build's own checkout in a parameter's text
     versions: bool = False  # whether benchmarks get asv's `code` and `version`, which take time
+    traced: bool = False  # whether the workers record their footprints
 
     def folder(self, side: int, name: str = "tmp") -> Path:
         path = self.scratch / _SIDE_NAMES[side] / name
@@ -54,7 +60,9 @@ class Stage:
         aliases = {temporary: str(self.scratch.parent)}
         if self.checkout:
             aliases[str(build.checkout)] = str(self.checkout)
+        tracing = {"folders": self.sides[side].tree().folders_to_trace()} if self.traced else {}
         return {
+            **tracing,
             "prefix": str(build.prefix),
             "variables": {**build.variables, "TMPDIR": temporary},
             "suite": str(self.sides[side].suite),

@@ -10,9 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from tachograph.engine.rounds import Group, Round
+from tachograph.footprints.footprint import Footprint
 from tachograph.inside import scheduler
 from tachograph.model import BASE, HEAD, SIDES, Case, Failure
 from tachograph.stats.decision import FEWEST_FOR_A_CHANGE, middle, spread
@@ -23,6 +24,8 @@ _THREADED_TURN_SECONDS = 4e-3  # threads take a while to spread over the cores a
 _OBSERVED_SECONDS = 12e-3  # the kernel counts other threads' time only every few ms
 _SHORTEST, _LONGEST = 0.008, 0.05  # seconds of turns in a visit; after that, new processes tell more
 _MOST_STRETCH = 3  # how much longer a visit may be if its time goes into set-up
+_TRACED = 0.04  # seconds of calls in a trace, about as many as a visit makes
+_TRACING_SLOWS = 4
 
 Turn = tuple[int, dict[str, float]]  # a side, and its typical and mean seconds per call
 
@@ -63,6 +66,13 @@ class Plan:
     less_waits: bool  # whether waits for a core can be told from the case's own time
 
 
+class Cache(NamedTuple):
+    """Where a `setup_cache` ran, and its footprint if it was traced."""
+
+    folder: Path
+    reply: Any
+
+
 @dataclass
 class Visit:
     failures: dict[int, Failure] = field(default_factory=dict)
@@ -75,7 +85,7 @@ class Visit:
 class Visitor:
     """Makes the visits to one case, and remembers what they have shown about how to measure it."""
 
-    def __init__(self, case: Case, settings: Settings, caches: dict[Any, Path], rng: random.Random) -> None:
+    def __init__(self, case: Case, settings: Settings, caches: dict[Any, Cache], rng: random.Random) -> None:
         self.case, self._attributes, self._caches, self._rng = case, settings.attributes, caches, rng
         own = case.benchmark.fields
         self._timeout = self._attributes.get("timeout") or own.get("timeout") or settings.default_timeout
@@ -85,6 +95,7 @@ class Visitor:
         self._failures_together = 0
         self._origin_checked = False
         self._orders: list[Sequence[int]] = []
+        self._closed: dict[int, Any] = {}  # each side's reply to the latest `close`
 
     @property
     def is_threaded(self) -> bool:
@@ -151,6 +162,18 @@ class Visitor:
             name: gain for name, gain in largest if gain > 0.05 * largest[0][1] > 0 and not group.failures
         }
 
+    def trace(self, round_: Round) -> Footprint | None:
+        """In a round of a traced stage. None if the case fails or skips."""
+        with self._opened(round_, [HEAD], self._rng.getrandbits(32)) as (group, demands):
+            demand = next(iter(demands), None) or {"number": 0, "first_calls": False}
+            calls = demand["number"] if demand["first_calls"] else demand["number"] // FEWEST_FOR_A_CHANGE
+            request = {"seconds": _TRACED, "calls": max(1, calls), "is_first_timed": demand["first_calls"]}
+            group.ask("trace", _TRACING_SLOWS * self._timeout, **request)
+        if group.failures:
+            return None
+        cache = self._caches.get((self.case.benchmark.cache_key, HEAD))
+        return Footprint.from_json(self._closed[HEAD]) | Footprint.from_json(cache.reply if cache else {})
+
     @contextmanager
     def _opened(self, round_: Round, sides: Sequence[int], seed: int) -> Iterator[tuple[Group, list[Any]]]:
         """Processes in which the case is set up, and what each one's benchmark demands of a timing."""
@@ -169,7 +192,7 @@ class Visitor:
             )
             yield group, list(demands.values())
             group.resume()
-            group.ask("close", self._timeout, check_origin=not self._origin_checked)
+            self._closed = group.ask("close", self._timeout, check_origin=not self._origin_checked)
         if benchmark.cache_key is None:
             round_.stage.clear("work")
 
@@ -184,11 +207,11 @@ class Visitor:
             if (key, side) not in self._caches:
                 folder = stage.folder(side, f"cache-{self._rng.getrandbits(32):08x}")
                 with round_.processes(benchmark.module, [side], self._share_imports) as group:
-                    group.ask("setup_cache", timeout, name=benchmark.name, folder=str(folder))
+                    replies = group.ask("setup_cache", timeout, name=benchmark.name, folder=str(folder))
                 failures |= group.failures
                 if not group.failures:
-                    self._caches[key, side] = folder
-        return {side: self._caches[key, side] for side in sides if side not in failures}, failures
+                    self._caches[key, side] = Cache(folder, replies[side])
+        return {side: self._caches[key, side].folder for side in sides if side not in failures}, failures
 
     def _time(self, group: Group, demands: Sequence[Any]) -> list[Turn]:
         """Each turn's side and timings, in order."""

@@ -51,6 +51,9 @@ def compare(
             selected += found.selected
             report.cases += [dataclasses.replace(case, environment=env.name) for case in found.cases]
             report.errors += found.errors
+            report.uncovered = [
+                name for name in found.uncovered if env is chosen[0] or name in report.uncovered
+            ]
             report.notes += [note for note in dict.fromkeys(found.notes) if note not in report.notes]
     if not selected and not report.errors:
         raise TachographError(

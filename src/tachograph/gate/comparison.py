@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tachograph.engine.cases import Thresholds, cases_of, select
 from tachograph.engine.discovery import Discovery
@@ -11,6 +11,7 @@ from tachograph.engine.engine import Engine
 from tachograph.gate.exponents import name_exponents
 from tachograph.gate.findings import Rule
 from tachograph.gate.report import Finding
+from tachograph.gate.selection import Selection, select_affected
 from tachograph.gate.suites import Pair, Suites
 from tachograph.model import BASE, HEAD, LAYOUT_REACH, SIDES, Case, CaseId
 
@@ -29,6 +30,7 @@ class Request:
     quick: bool = False
     profile: bool = False
     effort: float = 1.0
+    measure_all: bool = False  # whether unaffected cases get the full comparison too
 
 
 @dataclass
@@ -39,6 +41,7 @@ class Findings:
     selected: int  # cases, in all shards
     errors: list[str]
     notes: list[str]
+    uncovered: list[str]
 
 
 class _Defined:
@@ -78,7 +81,7 @@ def compare(engine: Engine, suites: Suites, request: Request, environments: int)
     findings: dict[CaseId, Finding] = {}
     notes: list[str] = []
 
-    def measure(pair: Pair, part: Sequence[Case]) -> None:
+    def measure(pair: Pair, part: Sequence[Case], rule: Rule) -> None:
         comparison = engine.compare(*pair, part, rule.is_done)
         for measurement in comparison.measurements:
             case = measurement.case
@@ -92,18 +95,21 @@ def compare(engine: Engine, suites: Suites, request: Request, environments: int)
         if comparison.recompiled and any(_layout_may_explain(findings[case.id]) for case in slower):
             notes.append(_LAYOUT)
 
-    measure(suites.common, [case for case in cases if case.id in common.head or case.id in common.base])
+    in_common = [case for case in cases if case.id in common.head or case.id in common.base]
+    selection = Selection() if request.measure_all else select_affected(engine, suites.common, in_common)
+    measure(suites.common, in_common, replace(rule, selection=selection))
     if suites.own:
         again = [
             own.case(case.id)
             for case in cases
             if case.id not in findings or (case.id in own.base and _failed_at_base(findings[case.id]))
         ]
-        measure(suites.own, again)
+        measure(suites.own, again, rule)
         for finding in (findings[case.id] for case in again if findings[case.id].is_compared):
             finding.add_note(_OWN_COPIES)
     name_exponents([(case, findings[case.id]) for case in cases])
-    return Findings([findings[case.id] for case in cases], len(selected), _errors(common, own, suites), notes)
+    errors = _errors(common, own, suites)
+    return Findings([findings[case.id] for case in cases], len(selected), errors, notes, selection.uncovered)
 
 
 def _layout_may_explain(finding: Finding) -> bool:

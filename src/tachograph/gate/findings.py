@@ -1,15 +1,17 @@
 """The gate's policy for one case: when to stop measuring it, and what the result is."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tachograph.gate.report import Finding, Verdict
+from tachograph.gate.selection import Selection
 from tachograph.model import BASE, HEAD, Measurement
-from tachograph.stats import failures
+from tachograph.stats import failures, screen
 from tachograph.stats.verdicts import judge
 
 _WHEN = {"head": "At head", "base": "At base", "both": "At both commits", "at times": "At times"}
 _QUICK_RETRIES = 3
+_SCREENED = "its footprint is untouched, but a first look showed a difference"
 
 
 @dataclass(frozen=True)
@@ -17,16 +19,22 @@ class Rule:
     suite_size: int  # the cases that share the chance of a false alarm
     effort: float = 1.0
     quick: bool = False
+    selection: Selection = field(default_factory=Selection)
 
     def is_done(self, measurement: Measurement) -> bool:
         attempts = measurement.attempts
-        if failures.blame(attempts):
+        if failures.blame(attempts) or self._is_unaffected(measurement):
             return True
         if self.quick:
             return not any(attempts[-_QUICK_RETRIES:])
         return not failures.is_open(attempts) and judge(measurement, self.suite_size, self.effort).final
 
     def finding(self, measurement: Measurement, base_lacks_it: bool = False) -> Finding:
+        if self._is_unaffected(measurement):
+            finding = _unjudged(measurement, "same")
+            finding.ratio = finding.low = finding.high = 1.0
+            finding.head, finding.unaffected = finding.base, True
+            return finding
         blame = failures.blame(measurement.attempts)
         if blame is None:
             return self._compared(measurement)
@@ -39,6 +47,9 @@ class Rule:
         finding.output = blame.failure.output
         return finding
 
+    def _is_unaffected(self, measurement: Measurement) -> bool:
+        return measurement.case.id in self.selection.unaffected and screen.is_clear(measurement)
+
     def _compared(self, measurement: Measurement) -> Finding:
         case, judgement = measurement.case, judge(measurement, self.suite_size, self.effort)
         direction, *differences = judgement.decision
@@ -50,6 +61,9 @@ class Rule:
         finding = _unjudged(measurement, verdict)
         finding.ratio, finding.low, finding.high = map(measurement.ratio, differences)
         finding.regression = verdict == "worse"
+        finding.reason = (
+            _SCREENED if case.id in self.selection.unaffected else self.selection.reasons.get(case.id, "")
+        )
         if case.is_timed and finding.base and finding.ratio:
             finding.head = finding.base * finding.ratio  # paired, where two medians would drift apart
         if judgement.by_mean:

@@ -85,5 +85,6 @@ def _join(parts: Sequence[Report], errors: Sequence[str] = ()) -> Report:
             name for name in first.unused_accepts if all(name in p.unused_accepts for p in parts)
         ],
         notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
+        uncovered=[name for name in first.uncovered if all(name in part.uncovered for part in parts)],
         shard=(1, 1),
     )

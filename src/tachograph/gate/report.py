@@ -35,6 +35,8 @@ class Finding:
     exponent: str = ""  # such as "n^1.0 → n^2.0", if that of the case's series over sizes changed
     output: str = ""
     profile: dict[str, float] = field(default_factory=dict)  # seconds per call that each function gained
+    unaffected: bool = False  # nothing that it runs or reads has changed
+    reason: str = ""  # why it is affected
 
     @property
     def label(self) -> str:
@@ -64,6 +66,7 @@ class Report:
     version: int = VERSION
     job: str = ""  # tells apart comparisons that are merged, such as those of two systems
     notes: list[str] = field(default_factory=list)  # what a reader should know of the whole comparison
+    uncovered: list[str] = field(default_factory=list)  # changed functions that no case was seen to run
 
     @property
     def compared_nothing(self) -> bool:

@@ -71,7 +71,7 @@ class Session:
             "fields": json.loads(json.dumps(fields, skipkeys=True, default=repr)),
         }
 
-    def setup_cache(self, name: str, folder: str) -> None:
+    def setup_cache(self, name: str, folder: str) -> Any:
         benchmark = self._benchmark(name)
         os.chdir(folder)
         seeding.reseed()
@@ -125,7 +125,7 @@ class Session:
             raise ValueError(f"it returned {value}")
         return value
 
-    def close(self, check_origin: bool) -> None:
+    def close(self, check_origin: bool) -> Any:
         self.benchmark.do_teardown()
         if check_origin:
             installed.check_origin()

@@ -110,7 +110,11 @@ class Worker:
                 importlib.reload(sys.modules[cached])
         if "multiprocessing.spawn" in sys.modules:
             sys.modules["multiprocessing.spawn"].set_executable(sys.executable)
-        self.session = importlib.import_module(".session", __package__).Session(suite, **options)
+        if "folders" in options:
+            session = importlib.import_module(".traced_session", __package__).TracedSession
+        else:
+            session = importlib.import_module(".session", __package__).Session
+        self.session = session(suite, **options)
 
     def can_fork(self) -> bool:
         """False if imports left threads that a child would wait for in vain, or state that it would share."""

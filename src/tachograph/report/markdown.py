@@ -9,6 +9,7 @@ from tachograph.text import one_line
 LIMIT = 65_536  # characters in a GitHub comment
 _ROOM = 45_000  # bytes for rows and notes; the rest is for the frame
 _LISTED = 10
+_LONGEST_LISTED = 200  # characters
 
 
 def render(report: Report) -> str:
@@ -23,6 +24,8 @@ def render(report: Report) -> str:
     if notable:
         parts.append(_table(notable))
     parts.append("\n".join(notes))
+    for heading, listed in wording.coverage(report):
+        parts.append("\n".join([f"{heading}:", *(f"- {_code(line[:_LONGEST_LISTED])}" for line in listed)]))
     if report.unused_accepts:
         parts.append(
             f"Accepted, but not a regression: {', '.join(map(_code, report.unused_accepts[:_LISTED]))}."

@@ -32,6 +32,8 @@ def show(report: Report, only_changed: bool = False, by_name: bool = False, outp
             details += [one_line(line) for line in case.output.splitlines()[-20:]]
         if details:
             lines += ["", one_line(case.label), *(f"  {line}" for line in details)]
+    for heading, listed in wording.coverage(report):
+        lines += ["", f"{heading}:", *(f"  {line}" for line in listed)]
     lines += ["", *(f"Error: {one_line(error)}" for error in report.errors)]
     lines += [f"Note: {one_line(note)}" for note in report.notes]
     lines += [f"Accepted, but not a regression: {one_line(name)}" for name in report.unused_accepts]

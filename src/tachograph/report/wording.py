@@ -7,6 +7,7 @@ from tachograph.gate.report import Finding, Report, Verdict
 from tachograph.text import one_line, quantity
 
 _ORDER = get_args(Verdict)
+_LISTED = 10
 COLUMNS = ("Verdict", "Benchmark", "Base", "Head", "Ratio", "Interval")
 
 
@@ -39,7 +40,9 @@ def is_routine(case: Finding) -> bool:
 
 def tally(report: Report) -> str:
     counts = collections.Counter(case.verdict for case in report.cases)
-    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in _ORDER if counts[verdict]) or "no cases"
+    text = ", ".join(f"{counts[verdict]} {verdict}" for verdict in _ORDER if counts[verdict]) or "no cases"
+    unaffected = sum(case.unaffected for case in report.cases)
+    return text + f", of which {unaffected} unaffected" * bool(unaffected)
 
 
 def ranked(report: Report) -> list[Finding]:
@@ -64,16 +67,36 @@ def row(case: Finding, with_environment: bool) -> list[str]:
         one_line(case.label + f" [{case.environment}]" * with_environment),
         *("" if value is None else one_line(quantity(value, case.unit)) for value in (case.base, case.head)),
         "" if case.ratio is None else f"{case.ratio:.3f}",
-        interval,
+        "unaffected" if case.unaffected else interval,
     ]
 
 
 def details(case: Finding) -> list[str]:
+    reason = case.reason and case.verdict != "same" and f"affected: {case.reason}"
     gains = [f"+{quantity(seconds, 'seconds')} in {name}" for name, seconds in case.profile.items()]
     return [
         one_line(line)
-        for line in [case.exponent and f"Its growth changed: {case.exponent}", case.note, *gains]
+        for line in [case.exponent and f"Its growth changed: {case.exponent}", case.note, reason, *gains]
         if line
+    ]
+
+
+def coverage(report: Report) -> list[tuple[str, list[str]]]:
+    """Headings, each with lines of a user's text: why `same` cases were measured, and what was not."""
+    reasons = collections.Counter(
+        case.reason for case in report.cases if case.reason and case.verdict == "same"
+    )
+    lists = {
+        "Affected, but the same": [f"{_count(n, 'case')}: {reason}" for reason, n in reasons.most_common()],
+        "Changed, but not seen to run in any of these benchmarks": report.uncovered,
+    }
+    return [
+        (
+            heading,
+            [*map(one_line, lines[:_LISTED]), *[f"and {len(lines) - _LISTED} more"] * (len(lines) > _LISTED)],
+        )
+        for heading, lines in lists.items()
+        if lines
     ]
 
 

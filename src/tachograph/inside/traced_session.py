@@ -1,0 +1,51 @@
+"""A session that records its footprint, and is never timed."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from asv_runner.benchmarks.time import TimeBenchmark
+
+from .session import Session
+from .tracer import Tracer
+
+
+class TracedSession(Session):
+    def __init__(self, suite: str, folders: dict[str, str], **options: Any) -> None:
+        self.tracer = Tracer(folders)
+        super().__init__(suite, **options)
+
+    def load(self, module: str) -> None:
+        with self.tracer.recording():
+            super().load(module)
+        self.tracer.report()  # what it works out here is not worked out again for each case
+
+    def setup_cache(self, name: str, folder: str) -> Any:
+        with self.tracer.recording():
+            super().setup_cache(name, folder)
+        return self.tracer.report()
+
+    def open(self, *arguments: Any, **options: Any) -> Any:
+        with self.tracer.recording():
+            return super().open(*arguments, **options)
+
+    def trace(self, seconds: float, calls: int, is_first_timed: bool) -> None:
+        """Run the open case for at least so long and so often."""
+        if not isinstance(self.benchmark, TimeBenchmark):
+            with self.tracer.recording(measuring=True):
+                self.value()
+            return
+        with self.tracer.recording(measuring=is_first_timed):
+            self.stopwatch.warm_up()
+        end = time.perf_counter() + seconds
+        with self.tracer.recording(measuring=True):
+            while calls > 0 or time.perf_counter() < end:
+                self.stopwatch.turn(1, 1)
+                calls -= 1
+
+    def close(self, check_origin: bool) -> Any:
+        """The next call may depend on what teardown does."""
+        with self.tracer.recording():
+            super().close(check_origin=False)
+        return self.tracer.report()
