@@ -69,6 +69,7 @@ def timed(root: Path, *command: str) -> tuple[float, bool, str]:
 def ours(root: Path, scenario: str, *options: str) -> tuple[float, bool, list[str]]:
     threshold = SCENARIOS[scenario][1]
     options += ("--threshold", str(threshold)) if threshold else ()
+    options += ("--measure-all",) * (scenario == "identical")  # or no false alarm could be counted
     seconds, failed, _ = timed(
         root, "tachograph", "continuous", "base", scenario, "--json=out.json", *options
     )

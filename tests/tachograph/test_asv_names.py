@@ -22,6 +22,7 @@ def test_asv():
         "_project",
         "_build_project",
         "_install_project",
+        "_install_timeout",
         "_uninstall_command",
         "_tagged_env_vars",
     } <= set(dir(env))

@@ -8,7 +8,7 @@ import json
 import os
 import time
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -210,14 +210,45 @@ class Layer(Environment):
         variables = {**os.environ, **self.build_env_vars}
         self.run_executable("pip", ["install", *requirements], env=variables, display_error=show_error)
 
-    def before_install(self, action: Callable[[list[Path]], None]) -> None:
-        """Call `action` with the built wheels, between the build and the install."""
+    def run_build_step(
+        self, command: Sequence[str], cwd: str | None, variables: Mapping[str, str], tools: Path
+    ) -> None:
+        """As a build command is run, with the programs in `tools` at hand. Its output is not shown."""
+        programs, self.programs = self.programs, tools
+        given = {**os.environ, **self.build_env_vars, **variables}
+        try:
+            self.run_executable(
+                command[0],
+                list(command[1:]),
+                env=given,
+                cwd=cwd,
+                timeout=self._install_timeout,
+                display_error=False,
+            )
+        finally:
+            self.programs = programs
+
+    def before_build(self, action: Callable[[Path, Path], bool]) -> None:
+        """Call `action` with the source and the folder for wheels. True means that it has done the build."""
+
+        def build(original: Any, repo: Any, commit: str, source: str) -> None:
+            if not action(Path(source), self._wheel_folder):
+                original(repo, commit, source)
+
+        self._build_project: Any = functools.partial(build, self._build_project)
+
+    def before_install(self, action: Callable[[list[Path]], bool]) -> None:
+        """Call `action` with the built wheels. True means that it has installed them."""
 
         def install(original: Any, *args: Any) -> None:
-            action(list(Path(self._global_env_vars["ASV_BUILD_CACHE_DIR"]).glob("*.whl")))
-            original(*args)
+            if not action(list(self._wheel_folder.glob("*.whl"))):
+                original(*args)
 
         self._install_project: Any = functools.partial(install, self._install_project)
+
+    @property
+    def _wheel_folder(self) -> Path:
+        return Path(self._global_env_vars["ASV_BUILD_CACHE_DIR"])
 
 
 def interpreter(env: Any) -> str:

@@ -21,7 +21,7 @@ from tachograph.errors import TachographError
 from tachograph.files import locked
 
 # asv's defaults fail for a project with dependencies, and reinstall them over the matrix's pins.
-_DEFAULT_BUILD = ["python -m pip wheel --no-deps -w {build_cache_dir} {build_dir}"]
+DEFAULT_BUILD = ["python -m pip wheel --no-deps -w {build_cache_dir} {build_dir}"]
 DEFAULT_INSTALL = ["in-dir={env_dir} python -m pip install --no-deps --no-index {wheel_file}"]
 _MOST_CONFIG_BYTES = 2**20
 
@@ -162,7 +162,7 @@ def _load_config(path: Path) -> Any:
     except (RecursionError, TypeError, ValueError) as error:  # json5 names the line as <string>:LINE
         raise TachographError(f"{path}: {str(error).replace('<string>:', 'line ')}") from None
     if conf.build_command is None:
-        conf.build_command = _DEFAULT_BUILD
+        conf.build_command = DEFAULT_BUILD
     if conf.install_command is None:
         conf.install_command = DEFAULT_INSTALL
     hooks.install()

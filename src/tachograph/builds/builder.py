@@ -3,6 +3,7 @@
     shared/        links to the asv environment's packages, less the project
     requires/KEY/  over shared/: what a list of the project's requirements adds to it
     builds/KEY/    over one of those: a commit
+    tools/KEY/     by itself: what a list of build requirements installs
 
 Every KEY has the same length, so that no commit gets longer paths, and with them another memory layout.
 A layer is complete once it has its stamp, so a killed build is simply made again.
@@ -31,8 +32,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tachograph.asv_compat import environments, hooks
-from tachograph.asv_compat.project import DEFAULT_INSTALL, Project
-from tachograph.builds import layers
+from tachograph.asv_compat.project import DEFAULT_BUILD, DEFAULT_INSTALL, Project
+from tachograph.builds import layers, quick
 from tachograph.errors import TachographError
 from tachograph.files import replacing_file
 
@@ -165,13 +166,16 @@ class Builder:
         requirements: list[str] = []
         built: dict[str, Path] = {}
 
-        def before_install(wheels: list[Path]) -> None:
+        def before_install(wheels: list[Path]) -> bool:
             built.update((name, wheel) for wheel in wheels for name in layers.distributions([wheel]))
             requirements.extend(self._requirements(wheels))
             below = self._with_requirements(requirements)
             layers.lay_over(prefix, layers.packages(below))
             layer.programs = below / "bin"
+            return self._installs_by_default and quick.install(wheels, prefix)
 
+        if self._project.conf.build_command == DEFAULT_BUILD:
+            layer.before_build(functools.partial(quick.build, layer, tools_for=self._with_tools))
         layer.before_install(before_install)
         try:
             with _quiet_asv():
@@ -226,6 +230,18 @@ class Builder:
                 failed_in = self._run  # the project's own command may do without, or will say why not
             layers.offer_files(self._shared, prefix)
             _write_stamp(prefix, run=self._run, failed_in=failed_in)
+        return prefix
+
+    def _with_tools(self, requirements: Sequence[str]) -> Path:
+        """Commits that ask for the same build tools get the same versions, and so comparable extensions."""
+        prefix = self._folder / "tools" / _key(requirements)
+        if not (prefix / STAMP).exists():
+            self._new_layer(prefix)
+            if requirements:
+                layer = hooks.Layer(self._project.conf, self._env, prefix)
+                layer.install(["--ignore-installed", *requirements], show_error=False)
+            layers.isolate(prefix)
+            _write_stamp(prefix)
         return prefix
 
     def _folders_below(self, requirements: Sequence[str]) -> list[Path]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+_LINK_BELOW = "~tachograph.pth"
 # What makes a folder an environment of its own, and asv's files about one.
 _NOT_OFFERED = re.compile(
     r"lib\d*/(python|pypy)[\d.]+t?|bin/(python|pypy|pip)[\d.]*|bin/activate.*|conda-meta|project|asv-.*|links"
@@ -35,7 +36,12 @@ def packages(prefix: Path) -> Path:
 def lay_over(prefix: Path, folder: Path) -> None:
     """Let the layer import from `folder`, after its own packages."""
     # .pth files are read in order of name, and what the layer's own files add must come first.
-    (packages(prefix) / "~tachograph.pth").write_text(f"import site; site.addsitedir({str(folder)!a})\n")
+    (packages(prefix) / _LINK_BELOW).write_text(f"import site; site.addsitedir({str(folder)!a})\n")
+
+
+def isolate(prefix: Path) -> None:
+    """Undo `lay_over`."""
+    (packages(prefix) / _LINK_BELOW).unlink()
 
 
 def offer_files(below: Path, prefix: Path, folder: Path = Path()) -> None:

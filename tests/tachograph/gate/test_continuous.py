@@ -273,7 +273,7 @@ def test_a_signal_leaves_no_process(tmp_path, env_dir, number):
             time.sleep(100)
     """
     toy = two_commits(tmp_path, env_dir, suite)
-    with toy.start("tachograph", "continuous", "HEAD") as process:
+    with toy.start("tachograph", "continuous", "HEAD", "--measure-all") as process:
         while not (tmp_path / "waiting").exists() and process.poll() is None:
             time.sleep(0.05)
         descendants = psutil.Process(process.pid).children(recursive=True)

@@ -1,0 +1,71 @@
+"""Do what the default build and install commands do, without pip's cost of seconds for each commit."""
+
+import os
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from asv.util import ProcessError
+
+from tachograph.asv_compat import hooks
+from tachograph.builds import layers
+
+_STEER_PIP = ("PIP_CONFIG_SETTINGS", "PIP_NO_BUILD_ISOLATION", "PIP_USE_PEP517")
+
+
+def build(layer: hooks.Layer, source: Path, target: Path, tools_for: Callable[[list[str]], Path]) -> bool:
+    """Build a wheel in an isolated environment that `tools_for` keeps. False leaves the job to pip."""
+    from build import BuildBackendException, BuildException, ProjectBuilder
+
+    if any(name in os.environ or name in layer.build_env_vars for name in _STEER_PIP):
+        return False
+
+    def backend(requirements: set[str]) -> ProjectBuilder:
+        tools = tools_for(sorted(requirements)) / "bin"
+
+        def run(
+            cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None
+        ) -> None:
+            layer.run_build_step(cmd, cwd, extra_environ or {}, tools)
+
+        return ProjectBuilder(source, str(tools / "python"), run)
+
+    try:
+        declared = ProjectBuilder(source).build_system_requires
+        backend(declared | backend(declared).get_requires_for_build("wheel")).build("wheel", target)
+    except (BuildBackendException, BuildException, ProcessError) as error:
+        cause = getattr(error, "exception", error)
+        if isinstance(cause, ProcessError) and cause.retcode < 0:  # killed, or out of time
+            raise cause from None
+        return False
+    return True
+
+
+def install(wheels: Sequence[Path], prefix: Path) -> bool:
+    """Modules are compiled to bytecode when first imported. False leaves the job to pip."""
+    import installer
+    from installer.destinations import SchemeDictionaryDestination
+    from installer.sources import WheelFile
+
+    if len(wheels) != 1 or os.environ.get("PYTHONDONTWRITEBYTECODE"):
+        return False
+    site = layers.packages(prefix)
+    try:
+        with WheelFile.open(wheels[0]) as wheel:
+            headers = prefix / "include" / "site" / site.parent.name / wheel.distribution
+            folders = {
+                "purelib": site,
+                "platlib": site,
+                "scripts": prefix / "bin",
+                "data": prefix,
+                "headers": headers,
+            }
+            scheme = {name: str(folder) for name, folder in folders.items()}
+            installer.install(
+                wheel, SchemeDictionaryDestination(scheme, str(prefix / "bin" / "python"), "posix"), {}
+            )
+    except Exception:  # pip may accept what this library does not, and else says what is wrong
+        for record in site.glob("*.dist-info"):
+            shutil.rmtree(record)
+        return False
+    return True
