@@ -28,7 +28,8 @@ peers: $(READY)
 	$(BIN)/python peers/gemm.py
 	$(BIN)/python peers/training.py
 	$(BIN)/python peers/comms.py
-	$(BIN)/python peers/history.py
+	$(BIN)/python peers/history/compare.py
+	$(BIN)/python peers/history/simulate.py
 	$(if $(HISTORY),$(BIN)/python peers/steps.py $(HISTORY))
 	$(BIN)/python peers/gate/compare.py
 	$(BIN)/python peers/classifier.py $(RULES)

@@ -120,32 +120,6 @@ def name_suite(conf: Any) -> None:
     os.environ["TACHOGRAPH_SUITE"] = Path(conf.benchmark_dir).resolve().name
 
 
-def every_benchmark(benchmarks: Any) -> dict[str, dict[str, Any]]:
-    """What goes into benchmarks.json, whether or not it is selected."""
-    return benchmarks._all_benchmarks
-
-
-def prefix(env: Any) -> Path:
-    return Path(env._path)
-
-
-def renew_if_cut_short(env: Any) -> None:
-    """pip cannot recover from a kill. asv makes an environment anew if its description is missing."""
-
-    def guarded(step: Any, *args: Any) -> None:
-        (prefix(env) / "asv-env-info.json").unlink(missing_ok=True)
-        try:
-            step(*args)
-        except util.ProcessError as error:
-            if error.retcode > 0:  # it ended by itself
-                env.save_info_file(env._path)
-            raise
-        env.save_info_file(env._path)
-
-    for name in ("_uninstall_project", "_install_project"):
-        setattr(env, name, functools.partial(guarded, getattr(env, name)))
-
-
 def checkout(conf: Any) -> Path:
     """The local repository, or asv's mirror of a remote one."""
     return Path(conf.repo if Path(conf.repo).is_dir() else conf.project).resolve()

@@ -14,7 +14,9 @@ from tachograph.errors import TachographError
 def run(
     commits: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[RANGE]...", help="Commits, ranges such as v1..main, or ALL."),
+        typer.Argument(
+            metavar="[RANGE]...", help="Commits, ranges such as v1..main, ALL, NEW, EXISTING or TAGS."
+        ),
     ] = None,
     bench: Bench = None,
     full: Full = False,
@@ -22,12 +24,15 @@ def run(
     pin: Pin = None,
     machine: Annotated[
         str | None,
-        typer.Option("--machine", "-m", help="Default: the host name. With --scheduler, a prefix."),
+        typer.Option("--machine", "-m", help="Default: the host name. With --scheduler, cluster."),
     ] = None,
     retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Measure failures again.")] = False,
     force: Annotated[
         bool, typer.Option("--force", help="Measure even what has a result, or is unchanged.")
     ] = False,
+    threshold: Annotated[
+        float, typer.Option(min=0, metavar="PERCENT", help="The least step to confirm.")
+    ] = 3.0,
     budget: Annotated[
         str | None, typer.Option(metavar="TIME", help="Start no commit that would end later, such as 30m.")
     ] = None,
@@ -41,10 +46,10 @@ def run(
 ) -> None:
     """Measure what has no result yet, then publish. Without RANGE, the newest three such commits."""
     from tachograph.asv_compat.project import open_project
-    from tachograph.history.campaign import Campaign
     from tachograph.history.jobs import Options
     from tachograph.history.measure import measure
-    from tachograph.site.publish import publish
+    from tachograph.history.scheduler import Scheduler
+    from tachograph.site.publish import check_target, publish
 
     seconds, patience = None if budget is None else _seconds("--budget", budget), _seconds("--wait", wait)
     for pattern in bench or ():
@@ -54,22 +59,26 @@ def run(
             f"--machine takes a name for a folder, with no / or leading dot; got {machine!r}"
         )
     full = full or os.environ.get("TACHOGRAPH_PROFILE") == "full"
-    options = Options(bench or (), environment or (), pin or (), machine, full, retry_failed, force, seconds)
+    options = Options(
+        bench or (), environment or (), pin or (), machine, full, retry_failed, force, seconds, threshold
+    )
     with open_project(config) as project:
-        campaign = Campaign(project, commits or (), options)
+        check_target(project)
         with project.lock():
+            plan = Scheduler(project, commits or (), options)
             if scheduler is None:
-                measure(campaign)
+                measure(plan)
             else:
                 from tachograph.history.cluster import measure_on_cluster
 
-                measure_on_cluster(campaign, scheduler, patience)
+                measure_on_cluster(plan, scheduler, patience)
+            summary = plan.conclude()
         site = publish(project)
-    print(campaign.summary())
+    print(summary)
     announce(site)
-    if campaign.failures:
+    if plan.failures:
         raise TachographError(
-            "; ".join(campaign.failures) + ". The site shows the rest; --retry-failed tries again."
+            "; ".join(plan.failures) + ". The site shows the rest; --retry-failed tries again."
         )
 
 

@@ -1,175 +1,233 @@
-"""What is left to measure in one series. It hands out jobs, stores outcomes, and copies between twins."""
+"""What is left to measure in one series. It hands out jobs, and stores their outcomes."""
 
+import math
 import time
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
-from asv.console import log
 
-from tachograph.asv_compat.project import Project
-from tachograph.history import store
-from tachograph.history.equivalence import Twins
-from tachograph.history.jobs import Job, Options, Outcome
+from tachograph.history import recording, rows, store
+from tachograph.history.jobs import Job, Outcome, Work
 from tachograph.history.order import next_commit
-from tachograph.history.store import Row, Series
+from tachograph.history.records import CaseRecord, Record
+from tachograph.history.reuse import Reuse, Sources
+from tachograph.history.review import Review
+from tachograph.history.rules import Purpose, Rule
+from tachograph.history.store import Series
+from tachograph.model import Case
+
+_CANDIDATES = 3  # for the other side, in case the nearest no longer builds
+_REVIEW_EVERY = 16  # commits, so that their builds are still there to confirm with
 
 
 class Backlog:
-    def __init__(
-        self,
-        project: Project,
-        twins: Twins,
-        series: Series,
-        benchmarks: dict[str, dict[str, Any]],
-        commits: list[str],
-        options: Options,
-        newest: int | None,
-    ) -> None:
-        """`commits` are oldest first. With `newest`, only so many of those that lack results are taken on."""
-        self._project, self._twins, self._series = project, twins, series
-        self._benchmarks, self._options = benchmarks, options
-        lacking = [(commit, names) for commit in commits if (names := self._lacking(commit))]
-        self.todo = dict(lacking[-newest:] if newest else lacking)  # benchmarks, by commit
-        self._commits = list(self.todo) if newest else commits
+    def __init__(self, series: Series, work: Work, reuse: Reuse | None = None) -> None:
+        self._series, self._work, self._reuse = series, work, reuse
+        self._started = self._now()
+        self._review = Review(series, work)  # first, as it writes what a killed run had stored
+        self._unreviewed = 0  # jobs that have finished since
+        lacking = [(commit, names) for commit in work.commits if (names := self._lacking(commit))]
+        self.todo = dict(lacking[-work.newest :] if work.newest else lacking)  # benchmarks, by commit
+        self._commits = list(self.todo if work.newest else work.commits)
         self._numbers = {commit: self._numbers_at(commit) for commit in self._commits}
-        self._usable = {commit: self._usable_at(commit) for commit in series.rows}
-        self._busy: set[str] = set()
+        self._copies: set[str] = set()
+        self._busy: list[Job] = []
+        self._unbuilt: set[str] = set()
         self.handed_out = self.measured = self.unchanged = 0
+        self.failures: list[str] = []
         self._copy_without_building()
 
-    def take(self) -> Job | None:
-        """None if all that is left is under way, or may turn out to be a twin of what is."""
-        source = self._twins.source
-        held = set() if self._options.force else {source(commit) for commit in self._busy} - {None}
+    def take(self, may_measure: bool = True) -> Job | None:
+        """A check that earlier results need, or else a commit. None if all is done or under way."""
+        waiting = self.todo if may_measure else {}
+        job = self._review.take(waiting, self._busy, self._unbuilt)
+        if not job and self._unreviewed >= (
+            max(_REVIEW_EVERY, len(self._series.rows) // 8) if waiting else 1
+        ):
+            self.settle()
+            job = self._review.take(waiting, self._busy, self._unbuilt)
+        if job := job or (self._next_commit() if waiting else None):
+            self._busy.append(job)
+            self.handed_out += 1
+        return job
+
+    def give_back(self, job: Job) -> None:
+        self._busy.remove(job)
+        self._unreviewed += 1
+
+    def give_up(self, job: Job) -> None:
+        self._busy.remove(job)
+        if job.gives_results:
+            del self.todo[job.commit]
+
+    def finish(self, job: Job, outcome: Outcome) -> None:
+        self._busy.remove(job)
+        self._unbuilt.update(outcome.unbuilt)
+        self._unreviewed += 1
+        if job.gives_results:
+            self._finish_commit(job, outcome)
+        elif outcome.comparison:
+            self._store(self._record_of(job, outcome), outcome)
+        else:
+            self.failures += [f"{commit[:8]} no longer builds" for commit in outcome.unbuilt]
+
+    def settle(self) -> None:
+        """Solve the levels again, and write them."""
+        if self._unreviewed:
+            self._review.refresh()
+            self._unreviewed = 0
+
+    def unconfirmed(self) -> list[str]:
+        self.settle()
+        return self._review.unconfirmed()
+
+    def _next_commit(self) -> Job | None:
+        """It waits while a commit that may have the same code, or the very first, is under way."""
+        busy = {job.commit for job in self._busy if job.gives_results}
+        source = self._reuse.source if self._reuse else lambda _: None
+        held = set(map(source, busy)) - {None}
         waiting = {
             i
             for i, commit in enumerate(self._commits)
-            if commit in self.todo and commit not in self._busy and source(commit) not in held
+            if commit in self.todo and commit not in busy and not (held and source(commit) in held)
         }
         if not waiting:
             return None
         values = np.array([self._numbers[commit] for commit in self._commits], float)
-        commit = self._commits[next_commit(values, waiting, self._copies())]
-        self._busy.add(commit)
-        self.handed_out += 1
-        benchmarks = [self._benchmarks[name] for name in self.todo[commit]]
-        stored = self._series.document(commit, self._project.repo.get_date(commit))
-        return Job(commit, self._series.environment.name, benchmarks, stored, self._known(commit))
+        copies = [i for i, commit in enumerate(self._commits) if commit in self._copies]
+        commit = self._commits[next_commit(values, waiting, copies)]
+        older, newer = self._neighbours(commit)
+        if busy and not older and not newer:
+            return None
+        names, others = self.todo[commit], [*older, *newer][:_CANDIDATES]
+        known = self._reuse.known(commit, names) if self._reuse else None
+        environment = self._series.environment.name
+        return Job(
+            commit, others, environment, self._cases(names), Rule("neighbour"), True, frozenset(newer), known
+        )
 
-    def give_back(self, job: Job) -> None:
-        self._busy.remove(job.commit)
+    def _neighbours(self, commit: str) -> tuple[list[str], list[str]]:
+        """The nearest commits with results before it on its line, and after it."""
 
-    def give_up(self, job: Job) -> None:
-        self._busy.remove(job.commit)
-        del self.todo[job.commit]
+        def nearest(commits: Iterable[str]) -> list[str]:
+            usable = (c for c in commits if self._series.has_results(c) and c not in self._unbuilt)
+            fresh = (c for c in usable if not (self._work.options.force and c in self.todo))
+            return [c for c, _ in zip(fresh, range(_CANDIDATES), strict=False)]
 
-    def finish(self, job: Job, outcome: Outcome) -> None:
-        commit, rows = job.commit, {}
-        for name, listed in outcome.rows.items():
-            row = dict(zip(store.COLUMNS, listed, strict=False))
-            if row.get("result") is not None or name not in self._usable.get(commit, ()):
-                rows[name] = row  # else a forced measurement failed, and the good result stays
-        rest = [name for name in self.todo[commit] if name not in outcome.rows]
-        twins = self._installing(outcome.installed)
-        record = {**outcome.record, "installed": outcome.installed} if outcome.installed else outcome.record
-        self.measured += bool(outcome.rows)
-        self._store(commit, rows, self._sources(rest, twins), record, outcome.durations)
-        self._busy.remove(commit)
+        own = [
+            (line, place[commit])
+            for line, place in zip(self._work.lines, self._work.places, strict=True)
+            if commit in place
+        ]
+        newer = next(filter(None, (nearest(line[i + 1 :]) for line, i in own)), [])
+        return nearest(reversed(own[0][0][: own[0][1]])), newer
+
+    def _finish_commit(self, job: Job, outcome: Outcome) -> None:
+        commit = job.commit
+        if commit in outcome.unbuilt:
+            entries = [
+                (case, CaseRecord(case.params, failure="head: it does not build")) for case in job.cases
+            ]
+            self._store(self._record("neighbour", None, commit, entries, commit), outcome)
+            self.failures.append(f"{commit[:8]} does not build")
+        elif outcome.comparison:
+            record = self._record_of(job, outcome)
+            self._store(record, outcome)
+            self.measured += 1
+            side = record.subject_side
+            for name, about in record.benchmarks.items():
+                if failed := [e for e in about.cases if e.values[side] is None and not e.skipped[side]]:
+                    self.failures.append(
+                        f"{name} failed at {commit[:8]}: {failed[0].failure.partition(': ')[2]}"
+                    )
+        if self._reuse and self.todo[commit]:
+            self._copy(
+                commit, self._reuse.by_fingerprint(commit, outcome.installed, self.todo[commit]), outcome
+            )
         self.todo.pop(commit, None)
         self._copy_without_building()
 
+    def _copy_without_building(self) -> None:
+        busy = {job.commit for job in self._busy}
+        idle = {commit: names for commit, names in self.todo.items() if commit not in busy}
+        for commit, sources in self._reuse.without_building(idle) if self._reuse else ():
+            self._copy(commit, sources, Outcome())
+            if not self.todo[commit]:
+                del self.todo[commit]
+
+    def _copy(self, commit: str, sources: Sources, outcome: Outcome) -> None:
+        for other, own in sources.items():
+            record = self._record("neighbour", other, commit, recording.copied(self._cases(own), own), commit)
+            record.identical = True
+            self._store(record, outcome)
+            self._unreviewed += 1
+        if sources and not self.todo[commit] and not outcome.comparison:
+            self.unchanged += 1
+            self._copies.add(commit)
+
+    def _record_of(self, job: Job, outcome: Outcome) -> Record:
+        comparison = outcome.comparison
+        assert comparison
+        entries = [(m.case, recording.measured(m)) for m in comparison.measurements]
+        purpose = job.rule.purpose if comparison.base else "alone"
+        subject = job.commit if job.gives_results else None
+        record = self._record(purpose, comparison.base, comparison.head, entries, subject)
+        record.tail, record.hardware = job.rule.tail, dict(comparison.hardware)
+        record.dependencies = dict(comparison.dependencies[1])
+        record.changed_dependencies, record.recompiled = (
+            comparison.changed_dependencies,
+            comparison.recompiled,
+        )
+        return record
+
+    def _record(
+        self,
+        purpose: Purpose,
+        base: str | None,
+        head: str,
+        entries: list[tuple[Case, CaseRecord]],
+        subject: str | None,
+    ) -> Record:
+        return Record(
+            self._now(), purpose, base, head, recording.by_benchmark(entries, self._work.methods), subject
+        )
+
+    def _store(self, record: Record, outcome: Outcome) -> None:
+        if commit := record.subject:
+            record.installed = outcome.installed
+            record.supersedes = self._started if self._work.options.force else 0
+        recording.keep_unpaired(record, self._series)
+        self._series.add(record, outcome.packages)
+        if commit:
+            rows.write_first_levels(self._series, record)
+            self.todo[commit] = [name for name in self.todo[commit] if name not in record.benchmarks]
+            self._numbers[commit] = self._numbers_at(commit)
+
+    def _now(self) -> int:
+        """Records are ordered by time, so a clock that lags another machine's must not go back."""
+        return max(int(1000 * time.time()), self._series.latest + 1)
+
+    def _cases(self, names: Iterable[str]) -> list[Case]:
+        return [case for name in names for case in self._work.cases[name]]
+
     def _lacking(self, commit: str) -> list[str]:
-        rows, options = self._series.rows.get(commit, {}), self._options
-        found = {name: store.values(rows.get(name), about) for name, about in self._benchmarks.items()}
+        options, found = self._work.options, {name: self._results(commit, name) for name in self._work.cases}
         return [
             name
-            for name, values in found.items()
-            if options.force or values is None or (options.retry_failed and None in values)
+            for name, results in found.items()
+            if options.force or results is None or (options.retry_failed and None in results)
         ]
 
-    def _numbers_at(self, commit: str) -> list[float]:
-        rows = self._series.rows.get(commit, {})
-        return [n for name, about in self._benchmarks.items() for n in store.numbers(rows.get(name), about)]
-
-    def _usable_at(self, commit: str) -> set[str]:
-        """What a twin may copy. A failure may have been bad luck, so it is not copied."""
-        rows = {} if commit in self._series.on_other_hardware else self._series.rows[commit]
-        return {name for name, about in self._benchmarks.items() if store.succeeded(rows.get(name), about)}
-
-    def _copies(self) -> set[int]:
-        """A copy keeps the time at which its measurement started."""
-        first: dict[tuple[Any, ...], int] = {}
-        stored = {
-            i: rows for i, commit in enumerate(self._commits) if (rows := self._series.rows.get(commit))
-        }
-        for i, rows in stored.items():
-            first.setdefault(tuple(rows.get(name, {}).get("started_at") for name in self._benchmarks), i)
-        return stored.keys() - first.values()
-
-    def _known(self, commit: str) -> dict[str, list[str]] | None:
-        source = self._twins.source(commit)
-        if (source and source.declared) or not self._twins.install_is_all:
+    def _results(self, commit: str, name: str) -> list[object] | None:
+        """Each case's stored result. None unless they are of the benchmark's present version, and whole."""
+        cases, row = self._work.cases[name], self._series.rows.get(commit, {}).get(name)
+        version = cases[0].benchmark.fields["version"]
+        # Stock asv's result for the same code stays, though our probes would measure something else.
+        if row is None or row.get("version") not in (None, version, version.rpartition("+")[0]):
             return None
-        known: dict[str, set[str]] = {}
-        for other, installed in () if self._options.force else self._series.installed.items():
-            known.setdefault(installed, set()).update(self._usable[other].intersection(self.todo[commit]))
-        return {installed: sorted(names) for installed, names in known.items() if names}
+        stored = store.results_in(row)
+        return [stored[case.params] for case in cases] if all(c.params in stored for c in cases) else None
 
-    def _installing(self, installed: str | None) -> list[str]:
-        return [commit for commit, own in self._series.installed.items() if own == installed]
-
-    def _copy_without_building(self) -> None:
-        if self._options.force or not self.todo:
-            return
-        series, twins = self._series, self._twins
-        stored, ignored = twins.by_source(series.rows), twins.ignored_prose(series.installed)
-        for source, commits in twins.by_source(c for c in self.todo if c not in self._busy).items():
-            group = stored.get(source, [])
-            built = [commit for commit in group if commit in series.installed]
-            for commit in commits:
-                if source.declared:
-                    same = group
-                elif built and twins.install_is_all and twins.builds_alike(built[-1], commit, ignored):
-                    same = self._installing(series.installed[built[-1]])
-                else:
-                    continue
-                if sources := self._sources(self.todo[commit], same):
-                    self._store(commit, {}, sources, {}, {})
-
-    def _sources(self, names: Iterable[str], twins: list[str]) -> dict[str, str]:
-        """For each benchmark that a twin has, the twin with its latest measurement."""
-        sources = {}
-        for name in names:
-            having = [twin for twin in twins if name in self._usable[twin]]
-            started = {twin: self._series.rows[twin][name].get("started_at") or 0 for twin in having}
-            if started:
-                sources[name] = max(started, key=started.__getitem__)
-        return sources
-
-    def _store(
-        self,
-        commit: str,
-        rows: dict[str, Row],
-        sources: dict[str, str],
-        record: dict[str, Any],
-        durations: dict[str, float],
-    ) -> None:
-        """Store what was measured, with copies of the benchmarks in `sources`."""
-        series = self._series
-        copies = {name: series.rows[twin][name] for name, twin in sources.items()}
-        self.todo[commit] = [name for name in self.todo[commit] if name not in copies]
-        if copies and not rows:
-            twin = next(iter(sources.values()))
-            context = {k: v for k, v in series.last_record(twin).items() if k != "installed"}
-            record = {**context, **record, "version": 1, "started_at": int(time.time())}
-            if not self.todo[commit]:
-                log.info(f"{commit[:8]} is unchanged: it has the measured code of {twin[:8]}")
-                self.unchanged += 1
-        if copies:
-            marks = {name: [sources[name], row.get("started_at")] for name, row in copies.items()}
-            record = {**record, "copied": marks}
-        series.add(commit, self._project.repo.get_date(commit), {**rows, **copies}, record, durations)
-        self._numbers[commit], self._usable[commit] = self._numbers_at(commit), self._usable_at(commit)
-        if not self.todo[commit]:
-            del self.todo[commit]
+    def _numbers_at(self, commit: str) -> list[float]:
+        results = (self._results(commit, name) or [None] * len(own) for name, own in self._work.cases.items())
+        return [math.nan if (value := store.number(r)) is None else value for own in results for r in own]

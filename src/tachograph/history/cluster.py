@@ -8,14 +8,15 @@ import collections
 import contextlib
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from asv.console import log
 
 from tachograph.errors import TachographError
-from tachograph.history import parcel, remote
-from tachograph.history.campaign import Campaign, Ticket
+from tachograph.history import bundle, remote
 from tachograph.history.jobs import Outcome, Survey
+from tachograph.history.scheduler import Scheduler, Ticket
 
 try:
     import distributed
@@ -23,13 +24,14 @@ except ModuleNotFoundError:
     raise TachographError("--scheduler needs the 'dask' extra (in a clone: pip install '.[dask]')") from None
 
 ATTEMPTS = 3  # a commit may itself be what kills its workers
+_POOL = "cluster"  # the machine name under which results are stored
 _POLL = 0.1  # seconds
 
 
 @dataclass
 class _Worker:
     node: remote.Node | None = None
-    parcel: Any = None  # a future
+    bundle: Any = None  # a future
     future: Any = None  # an introduction, a survey or a job
     ticket: Ticket | None = None
     error: str = ""  # why it gets no more work
@@ -39,7 +41,7 @@ class _Worker:
         return self.node.machine["machine"] if self.node else None
 
 
-def measure_on_cluster(campaign: Campaign, address: str, patience: float) -> None:
+def measure_on_cluster(scheduler: Scheduler, address: str, patience: float) -> None:
     """Each commit is saved as it comes back. The caller holds the project's lock."""
     try:
         if not address.strip():
@@ -49,7 +51,7 @@ def measure_on_cluster(campaign: Campaign, address: str, patience: float) -> Non
         raise TachographError(f"cannot reach a Dask scheduler at {address!r}: {error}") from None
     with client:
         try:
-            _Dispatcher(campaign, client).run(patience)
+            _Dispatcher(scheduler, client).run(patience)
         except (OSError, distributed.client.ClosedClientError):
             if client.status == "running":
                 raise
@@ -57,24 +59,29 @@ def measure_on_cluster(campaign: Campaign, address: str, patience: float) -> Non
 
 
 class _Dispatcher:
-    def __init__(self, campaign: Campaign, client: Any) -> None:
-        self._campaign, self._client = campaign, client
-        self._parcel, self._release = parcel.pack(campaign.project, campaign.commits), remote.release()
+    def __init__(self, scheduler: Scheduler, client: Any) -> None:
+        self._scheduler, self._client = scheduler, client
+        self._bundle, self._release = (
+            bundle.pack(scheduler.project, [line[-1] for line in scheduler.lines]),
+            remote.release(),
+        )
         self._workers: dict[str, _Worker] = {}  # by address
+        self._is_finished = False  # as an idle worker last found
         self._losses: collections.Counter[tuple[str | None, ...]] = collections.Counter()
 
     def run(self, patience: float) -> None:
-        campaign, last_busy = self._campaign, time.monotonic()
+        last_busy = time.monotonic()
         while True:
             self._refresh()
+            self._is_finished = False
             for address, worker in self._workers.items():
                 if worker.future is None and not worker.error:
                     self._assign(address, worker)
             workers = self._workers.values()
             if any(worker.future is not None and worker.node for worker in workers):
                 last_busy = time.monotonic()
-            elif campaign.is_out_of_time() or not all(map(campaign.left, campaign.backlogs)):
-                return  # a kind of machine that has gone does not hold up one that has the whole range
+            elif self._is_finished:
+                return
             elif workers and all(worker.error for worker in workers):
                 raise TachographError(f"no worker can measure: {next(iter(workers)).error}")
             elif time.monotonic() > last_busy + patience:
@@ -96,29 +103,31 @@ class _Dispatcher:
                 del self._workers[address]
 
     def _assign(self, address: str, worker: _Worker) -> None:
-        campaign, pinned = self._campaign, {"workers": [address], "pure": False}
+        scheduler, pinned = self._scheduler, {"workers": [address], "pure": False}
         if worker.node is None:
-            prefix = campaign.options.machine or "cluster"
+            prefix = scheduler.options.machine or _POOL
             worker.future = self._client.submit(remote.introduce, prefix, **pinned)
             return
         busy = [other.node for other in self._workers.values() if other.node and other.future is not None]
         machine = worker.node.machine["machine"]
         if any(node.host == worker.node.host for node in busy):
             return
-        if machine in campaign.backlogs:
-            worker.ticket = campaign.take(machine)
+        if machine in scheduler.backlogs:
+            worker.ticket = scheduler.take(machine)
             if worker.ticket is None:
+                # A name whose machines have gone does not hold up one that has the whole range.
+                self._is_finished = scheduler.is_out_of_time() or not scheduler.left(machine)
                 return
-        elif campaign.is_out_of_time() or any(node.machine == worker.node.machine for node in busy):
+        elif scheduler.is_out_of_time() or any(node.machine["machine"] == machine for node in busy):
             return
-        request = worker.ticket.job if worker.ticket else campaign.discovery_commits
+        request = worker.ticket.job if worker.ticket else scheduler.discovery_commits
         try:
-            if worker.parcel is None or worker.parcel.status != "finished":
-                (worker.parcel,) = self._client.scatter([self._parcel], [address], hash=False, timeout=2)
+            if worker.bundle is None or worker.bundle.status != "finished":
+                (worker.bundle,) = self._client.scatter([self._bundle], [address], hash=False, timeout=2)
         except (KeyError, OSError, TimeoutError):  # it has just left
             self._lose(address, worker)
             return
-        arguments = (worker.parcel, campaign.project.conf.project, campaign.options, request)
+        arguments = (worker.bundle, scheduler.project.conf.project, scheduler.options, request)
         worker.future = self._client.submit(remote.serve, *arguments, **pinned)
 
     def _collect(self, address: str, worker: _Worker) -> None:
@@ -131,23 +140,29 @@ class _Dispatcher:
                 reply = future.result(timeout=30)
         future.cancel()
         if isinstance(reply, remote.Node):
-            worker.node = reply
+            worker.node = self._named(reply)
             if reply.release != self._release:
                 self._dismiss(address, worker, "it has another version of tachograph")
             return
         answer, output = reply or (None, "")
         if isinstance(answer, Survey) and worker.node:
-            self._campaign.add_machine(worker.node.machine, answer)
+            self._scheduler.add_machine(worker.node.machine, answer)
         elif isinstance(answer, Outcome) and worker.ticket:
             log.info(f"{worker.ticket.job.commit[:8]} came back from {address}")
-            if answer.failures:
+            if answer.unbuilt:
                 log.warning(output)
-            self._campaign.finish(worker.ticket, answer)
+            self._scheduler.finish(worker.ticket, answer)
             worker.ticket = None
         else:
             if answer is not None:
                 self._dismiss(address, worker, str(answer), output)
             self._lose(address, worker)
+
+    def _named(self, node: remote.Node) -> remote.Node:
+        """All workers feed one series, unless the results already hold one for this kind of hardware."""
+        if Path(self._scheduler.project.conf.results_dir, node.machine["machine"]).is_dir():
+            return node
+        return node._replace(machine={**node.machine, "machine": self._scheduler.options.machine or _POOL})
 
     def _dismiss(self, address: str, worker: _Worker, cause: str, output: str = "") -> None:
         worker.error = f"on {address}, {cause}"
@@ -162,8 +177,7 @@ class _Dispatcher:
         self._losses[key] += not worker.error
         failure = f"{what} lost its worker {ATTEMPTS} times" if self._losses[key] >= ATTEMPTS else ""
         if ticket and failure:
-            ticket.backlog.give_up(ticket.job)
-            self._campaign.failures.append(failure)
+            self._scheduler.give_up(ticket, failure)
         elif ticket:
             log.warning(f"Lost {what} on {address}: it will be measured again")
             ticket.backlog.give_back(ticket.job)

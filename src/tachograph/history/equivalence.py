@@ -29,7 +29,7 @@ class Source(NamedTuple):
     entries: tuple[str, ...]  # lines of `git ls-tree`
 
 
-class Twins:
+class Equivalence:
     def __init__(self, project: Project, newest: str) -> None:
         self._project = project
         self._paths = _measured_paths(project, newest)

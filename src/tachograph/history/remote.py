@@ -18,8 +18,9 @@ from tachograph import machine, orphans
 from tachograph.asv_compat.project import open_project
 from tachograph.errors import TachographError
 from tachograph.files import locked, private_folder
-from tachograph.history.jobs import Job, Options, Outcome, Survey, Workshop
-from tachograph.history.parcel import Parcel
+from tachograph.history.bundle import Bundle
+from tachograph.history.jobs import Job, Options, Outcome, Survey
+from tachograph.history.workshop import open_workshop
 
 _OUTPUT_KEPT = 20_000  # characters
 
@@ -47,7 +48,7 @@ def introduce(prefix: str) -> Node:
     return Node(machine.host(), machine.named_by_hardware(prefix, CPU_COUNT), release())
 
 
-def serve(parcel: Parcel, project: str, options: Options, request: Job | list[str]) -> Reply:
+def serve(bundle: Bundle, project: str, options: Options, request: Job | list[str]) -> Reply:
     """Perform a job, or survey with a list of commits."""
     folder = private_folder() / hashlib.sha256(project.encode()).hexdigest()[:16]
     with (
@@ -56,7 +57,7 @@ def serve(parcel: Parcel, project: str, options: Options, request: Job | list[st
     ):
         question, answer, output = (Path(scratch, name) for name in ("question", "answer", "output"))
         with orphans.watched(private_folder()) as marks, output.open("wb") as stream:
-            question.write_bytes(pickle.dumps((parcel.unpack(folder), options, request)))
+            question.write_bytes(pickle.dumps((bundle.unpack(folder), options, request)))
             command = [sys.executable, "-P", "-m", __name__, str(question), str(answer)]
             variables = {**_variables(), **marks}
             status = _wait(subprocess.Popen(command, stdout=stream, stderr=stream, env=variables))
@@ -91,8 +92,7 @@ def _wait(process: subprocess.Popen[bytes]) -> int:
 
 def _answer(config: Path, options: Options, request: Job | list[str]) -> Survey | Outcome | TachographError:
     try:
-        with open_project(config) as project:
-            workshop = Workshop(project, options)
+        with open_project(config) as project, open_workshop(project, options) as workshop:
             return workshop.perform(request) if isinstance(request, Job) else workshop.survey(request)
     except TachographError as error:
         return error

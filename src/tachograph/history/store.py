@@ -1,125 +1,141 @@
-"""The stored results of one machine in one environment."""
+"""The stored results of one machine in one environment: comparisons, and asv's files made from them."""
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from asv.results import Results, get_filename
 from asv.util import write_json
 
-from tachograph.asv_compat.results import read_document as load_document
-from tachograph.errors import TachographError
-from tachograph.files import RUNS_SUFFIX, append_run, read_runs
-from tachograph.history.jobs import Environment
+from tachograph.asv_compat.results import Row, read_document, rows_of
+from tachograph.files import RUNS_SUFFIX, append_run
+from tachograph.history.records import PAIRS_SUFFIX, Record, append_record, read_records
+from tachograph.model import CaseId
 
-Row = dict[str, Any]  # one benchmark's result, by column
-
-COLUMNS = [
+_COLUMNS = [
     *("result", "params", "version", "started_at", "duration"),
     *("stats_ci_99_a", "stats_ci_99_b", "stats_q_25", "stats_q_75", "stats_number", "stats_repeat"),
     *("samples", "profile"),
 ]
 
 
+@dataclass
+class Environment:
+    name: str
+    python: str
+    requirements: dict[str, str | None]
+    variables: dict[str, str | None]
+
+
 class Series:
-    def __init__(self, results: Path, machine: dict[str, str], environment: Environment) -> None:
-        self._results, self._machine, self.environment = results, machine, environment
+    def __init__(
+        self, results: Path, machine: Mapping[str, str], environment: Environment, date: Callable[[str], int]
+    ) -> None:
+        """`machine` describes only a new series. asv would start another if a later file differed."""
+        self._results, self._name, self._date = results, machine["machine"], date
+        self.environment = environment
+        self._params = {**machine, "python": environment.python, **environment.requirements}
         self.rows: dict[str, dict[str, Row]] = {}  # by commit and benchmark
-        self.installed: dict[str, str] = {}  # the fingerprint of each commit that was built
-        self.on_other_hardware: set[str] = set()  # commits; hosted runners of several kinds share a name
-        self._durations: dict[str, dict[str, float]] = {}
-        ending = self._path("0" * 8).name[8:]
-        for path in sorted((results / machine["machine"]).glob("*.json")):
-            if path.name[8:] == ending:
-                self._read(path)
+        self.records: list[Record] = []
+        self.subjects: dict[str, list[Record]] = {}  # by commit, the comparisons that gave it results
+        self.latest = 0  # when the newest comparison started
+        folder, ending, newest = results / self._name, self._path("0" * 8).stem[8:], -1
+        for path in sorted(folder.glob("*")):
+            if path.name[8:] == f"{ending}.json":
+                document = read_document(path)
+                self.rows[document["commit_hash"]] = rows = rows_of(document)
+                if (
+                    started := max((row.get("started_at") or 0 for row in rows.values()), default=0)
+                ) > newest:
+                    self._params, newest = document["params"], started
+            elif path.name[8:] == ending + PAIRS_SUFFIX:
+                self._note(read_records(path))
 
     def _path(self, commit: str) -> Path:
-        return self._results / get_filename(self._machine["machine"], commit, self.environment.name)
+        return self._results / get_filename(self._name, commit, self.environment.name)
 
-    def _read(self, path: Path) -> None:
-        data = load_document(path)
-        try:
-            commit, columns = data["commit_hash"], data["result_columns"]
-            self.rows[commit] = {
-                name: dict(zip(columns, row, strict=False)) for name, row in data["results"].items()
-            }
-            if not self._machine.items() <= data["params"].items():
-                self.on_other_hardware.add(commit)
-        except (AttributeError, KeyError, TypeError) as error:
-            raise TachographError(f"{path} is not an asv results file: {error!r}") from None
-        self._durations[commit] = data.get("durations", {})
-        for record in read_runs(path.with_suffix(RUNS_SUFFIX)):
-            if record.get("installed"):
-                self.installed[commit] = record["installed"]
+    def _note(self, records: Iterable[Record]) -> None:
+        for record in records:
+            self.records.append(record)
+            self.latest = max(self.latest, record.started_at)
+            if record.subject:
+                self.subjects.setdefault(record.subject, []).append(record)
 
-    def last_record(self, commit: str) -> dict[str, Any]:
-        return next(reversed(read_runs(self._path(commit).with_suffix(RUNS_SUFFIX))), {})
+    def has_results(self, commit: str) -> bool:
+        return any(row.get("result") for row in self.rows.get(commit, {}).values())
 
-    def document(self, commit: str, date: int) -> dict[str, Any]:
-        """The commit's results file, as asv writes it."""
-        env = self.environment
-        return {
-            "commit_hash": commit,
-            "env_name": env.name,
-            "date": date,
-            "params": {**self._machine, "python": env.python, **env.requirements},
-            "python": env.python,
-            "requirements": env.requirements,
-            "env_vars": env.variables,
-            "result_columns": COLUMNS,
-            "results": {name: _listed(row) for name, row in self.rows.get(commit, {}).items()},
-            "durations": self._durations.get(commit, {}),
-            "version": Results.api_version,
-        }
+    def solved(self, commit: str) -> dict[str, Record]:
+        return solved_by(commit, self.rows.get(commit, {}), self.subjects.get(commit, ()))
 
-    def add(
-        self,
-        commit: str,
-        date: int,
-        rows: Mapping[str, Row],
-        record: dict[str, Any],
-        durations: Mapping[str, float],
-    ) -> None:
-        """The record goes first, so that a kill between the two files never leaves a copy unmarked."""
-        path = self._path(commit)
-        if record:
-            append_run(path.with_suffix(RUNS_SUFFIX), record)
+    def add(self, record: Record, packages: Mapping[str, str]) -> None:
+        """Store a comparison. Results files are written after it, and can be made again from it."""
+        path = self._path(record.subject or record.head)
+        append_record(path.with_suffix(PAIRS_SUFFIX), record)
+        self._note([record])
+        if record.subject and record.hardware:
+            run = {"version": 1, "started_at": record.started_at // 1000, **record.hardware}
+            append_run(path.with_suffix(RUNS_SUFFIX), {**run, "packages": dict(packages)})
+
+    def write(self, commit: str, rows: Mapping[str, Row]) -> None:
+        """Put rows into the commit's results file, and leave the rest of it as it is."""
+        path, env = self._path(commit), self.environment
         if path.exists():  # asv itself may have added to it
-            self._read(path)
-        if record.get("installed"):
-            self.installed[commit] = record["installed"]
-        self.rows.setdefault(commit, {}).update(rows)
-        self._durations.setdefault(commit, {}).update(durations)
-        write_json(str(path), self.document(commit, date), compact=True)
+            document = read_document(path)
+        else:
+            document = {
+                "commit_hash": commit,
+                "env_name": env.name,
+                "date": self._date(commit),
+                "params": self._params,
+                "python": env.python,
+                "requirements": env.requirements,
+                "env_vars": env.variables,
+                "result_columns": [],
+                "results": {},
+                "durations": {},
+            }
+        self.rows[commit] = {**rows_of(document), **rows}
+        columns = list(dict.fromkeys([*_COLUMNS, *document["result_columns"]]))
+        listed = {name: _listed(row, columns) for name, row in self.rows[commit].items()}
+        document |= {"result_columns": columns, "results": listed}
+        write_json(str(path), document, Results.api_version, compact=True)
 
 
-def cases(benchmark: Mapping[str, Any]) -> list[tuple[str, ...]]:
-    """Of a benchmark, or of a row."""
-    return list(itertools.product(*(benchmark.get("params") or ())))
+def read_rows(path: Path) -> dict[str, Row]:
+    return rows_of(read_document(path))
 
 
-def values(row: Row | None, benchmark: Mapping[str, Any]) -> list[Any] | None:
-    """A value for each case, with None for a failure. None unless the row is of this version, and whole."""
-    if row is None or row.get("version") not in (None, benchmark.get("version")):
-        return None
-    stored = dict(zip(cases(row), row.get("result") or itertools.repeat(None), strict=False))
-    wanted = cases(benchmark)
-    return [stored[case] for case in wanted] if stored.keys() >= set(wanted) else None
+def solved_by(commit: str, rows: Mapping[str, Row], records: Iterable[Record]) -> dict[str, Record]:
+    """The benchmarks whose rows come from a comparison. Such a row has that comparison's starting time."""
+    return {
+        name: record
+        for record in records
+        if record.subject == commit
+        for name in record.benchmarks
+        if name in rows and rows[name].get("started_at") == record.started_at
+    }
 
 
-def numbers(row: Row | None, benchmark: Mapping[str, Any]) -> list[float]:
-    found = values(row, benchmark) or [None] * len(cases(benchmark))
-    return [value if isinstance(value, int | float) else math.nan for value in found]
+def results_in(row: Row) -> dict[tuple[str, ...], Any]:
+    """Each case's entry: a number, NaN for a skip or None for a failure."""
+    cases = itertools.product(*(row.get("params") or ()))
+    results = row.get("result")
+    return dict(zip(cases, results if isinstance(results, list) else itertools.repeat(None), strict=False))
 
 
-def succeeded(row: Row | None, benchmark: Mapping[str, Any]) -> bool:
-    return None not in (values(row, benchmark) or [None])
+def value_in(row: Row, case: CaseId) -> float | None:
+    return number(results_in(row).get(case.params))
 
 
-def _listed(row: Row) -> list[Any]:
-    listed = [row.get(column) for column in COLUMNS]
+def number(result: Any) -> float | None:
+    return result if isinstance(result, int | float) and math.isfinite(result) else None
+
+
+def _listed(row: Row, columns: list[str]) -> list[Any]:
+    listed = [row.get(column) for column in columns]
     while listed and listed[-1] is None:
         listed.pop()
     return listed

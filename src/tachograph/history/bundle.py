@@ -18,7 +18,7 @@ MAX_BYTES = 2 * 2**30
 _READ_BY_ASV = ("pyproject.toml", "environment.yml")
 
 
-class Parcel(NamedTuple):
+class Bundle(NamedTuple):
     """A tar of `repository`, which holds the commits, and `tree`, which holds the working tree."""
 
     label: str  # unique
@@ -26,16 +26,17 @@ class Parcel(NamedTuple):
     content: bytes
 
     def unpack(self, folder: Path) -> Path:
-        """Returns the configuration, which keeps its environments in `folder` from one parcel to the next."""
-        if not (folder / "parcel" / self.label).exists():
-            with replacing_folder(folder / "parcel") as staged:
+        """Returns the configuration, which keeps its environments in `folder` from one bundle to the next."""
+        if not (folder / "bundle" / self.label).exists():
+            with replacing_folder(folder / "bundle") as staged:
                 with tarfile.open(fileobj=io.BytesIO(self.content)) as tar:
                     tar.extractall(staged, filter="data")
                 (staged / self.label).touch()
-        return folder / "parcel" / self.config
+        return folder / "bundle" / self.config
 
 
-def pack(project: Project, commits: list[str]) -> Parcel:
+def pack(project: Project, commits: list[str]) -> Bundle:
+    """`commits` go with their ancestors."""
     if project.repo.dvcs != "git":
         raise TachographError("--scheduler needs a git repository")
     files = _working_files(project)
@@ -67,7 +68,7 @@ def pack(project: Project, commits: list[str]) -> Parcel:
         with tarfile.open(fileobj=content, mode="w", dereference=True) as tar:
             for name, path in {**members, "repository": repository}.items():
                 tar.add(path, name)
-    return Parcel(uuid.uuid4().hex, config, content.getvalue())
+    return Bundle(uuid.uuid4().hex, config, content.getvalue())
 
 
 def _working_files(project: Project) -> set[Path]:

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from toy import BIN, Toy
 
-from tachograph.history.reading.folder import read_history
+from tachograph.history.paired import read_paired
 
 pytestmark = pytest.mark.e2e
 
@@ -30,7 +30,8 @@ def logging_suite(log, wait="0"):
 
 
 def measured(log):
-    return [int(line.split()[0]) for line in log.read_text().splitlines()] if log.exists() else []
+    """The values of the commits that have run."""
+    return {int(line.split()[0]) for line in log.read_text().splitlines()} if log.exists() else set()
 
 
 def value(number):
@@ -56,10 +57,10 @@ def test_the_same_code_is_measured_once(tmp_path, env_dir, conf):
 
     assert "measured: 2. Unchanged: 3." in toy.run("tachograph", "run", "ALL")
 
-    assert (sorted(measured(log)), stored(toy, commits)) == ([1, 2], [1, 1, 2, 2, 1])
-    assert read_history(toy.root / "results").tracks[0].unchanged() == [1, 3]
-    toy.run("tachograph", "run", "--force", commits[1])
-    assert len(measured(log)) == 3
+    assert stored(toy, commits) == [1, 1, 2, 2, 1]
+    files = [next(toy.root.glob(f"results/*/{commit[:8]}-*.json")) for commit in commits]
+    assert read_paired(files).unchanged == {commits[1], commits[3]}
+    assert "measured: 1." in toy.run("tachograph", "run", "--force", commits[1])
 
 
 def test_prose_that_the_build_reads_is_code(tmp_path, env_dir):
@@ -102,13 +103,13 @@ def test_kills_and_a_rival_lose_nothing(tmp_path):
         )
         before = now
 
-    log.unlink()
     with toy.start("tachograph", "run", "ALL") as rival:
-        toy.run("tachograph", "run", "ALL")
-        assert rival.wait() == 0, rival.stdout.read()
+        output = toy.run("tachograph", "run", "ALL") + rival.communicate()[0]
+        assert rival.returncode == 0, output
 
     assert stored(toy, commits) == list(range(6))
-    assert sorted(measured(log)) == [n for n in range(6) if before[n] is None]
+    assert not any(f"Measuring {c[:8]}" in output for c, n in zip(commits, before, strict=True) if n is not None)
+    assert all(output.count(f"Measuring {commit[:8]}") <= 1 for commit in commits)
 
 
 @contextlib.contextmanager
@@ -140,7 +141,7 @@ def cluster(folder, workers):
 
 def test_a_lost_workers_commit_is_measured_again(tmp_path, env_dir):
     toy, log = Toy(tmp_path, env_dir), tmp_path / "log"
-    stalls = f"60 * (len(open({str(log)!r}).readlines()) == 2)"
+    stalls = f"60 * ([line[0] for line in open({str(log)!r})].count('0') == 1)"
     commits = [toy.commit({**logging_suite(log, stalls), **value(n)}) for n in range(4)]
     with (
         cluster(tmp_path, workers=2) as (address, workers),
@@ -149,14 +150,14 @@ def test_a_lost_workers_commit_is_measured_again(tmp_path, env_dir):
         wait_for(lambda: len(measured(log)) == 2 or run.poll() is not None)
         assert stored(toy, commits) == [None, None, None, 3]
         listening = [c for c in psutil.Process(run.pid).net_connections() if c.status == psutil.CONN_LISTEN]
-        benchmark = psutil.Process(int(log.read_text().split()[-1]))
+        benchmark = psutil.Process(int(next(line for line in log.read_text().splitlines() if line[0] == "0").split()[1]))
         next(w for w in workers if w.pid in [parent.pid for parent in benchmark.parents()]).kill()
         output = run.communicate()[0]
 
     assert (run.returncode, listening) == (0, []), output
-    assert (sorted(measured(log)), stored(toy, commits)) == ([0, 0, 1, 2, 3], [0, 1, 2, 3])
+    assert (output.count(f"Measuring {commits[0][:8]}"), stored(toy, commits)) == (2, [0, 1, 2, 3])
     assert not benchmark.is_running() or benchmark.status() == psutil.STATUS_ZOMBIE
-    assert len(list(toy.root.glob("results/*/????????-*.json"))) == 4
+    assert len(list(toy.root.glob("results/cluster/????????-*.json"))) == 4
     toy.run("asv", "publish")
     index = json.loads((toy.root / "html/index.json").read_text())
     assert sorted(index["revision_to_hash"].values()) == sorted(commits)

@@ -1,4 +1,4 @@
-"""A digest of everything in an environment, so that two commits that install the same code can be told."""
+"""A digest of everything that a build installed, to tell when two commits have the same code."""
 
 import hashlib
 import json
@@ -8,20 +8,17 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from tachograph.files import replacing_file
+from tachograph.builds.builder import STAMP, Build
 
-_CACHE = "tachograph-digests.json"
 _CHECKOUT = "project"
 _NOT_INSTALLED = {
-    _CACHE,
+    STAMP,
     _CHECKOUT,
     "asv-build-cache",
     "asv-env-info.json",
     "asv-install-status.json",
-    "conda-meta",
     "numba-cache",
     "pyvenv.cfg",
 }
@@ -33,24 +30,17 @@ _SMALL = 2**20
 _ELSEWHERE = "elsewhere"  # in place of the digest of a file that names the checkout, and so may load from it
 
 
-def fingerprint(prefix: Path, project: str) -> str | None:
-    """None when the environment does not hold the whole project, as after an editable install."""
-    cache = prefix / _CACHE
-    old = json.loads(cache.read_text()) if cache.exists() else {}
-    new, entries, has_project = {}, [], False
+def fingerprint(build: Build) -> str | None:
+    """None when the build's own files do not hold the whole project, as after an editable install."""
+    prefix, entries = build.prefix, []
     for file in _files(prefix, _NOT_INSTALLED):
-        status, name = file.stat(follow_symlinks=False), file.path[len(str(prefix)) :]
-        key = f"{name} {status.st_ino} {status.st_size} {status.st_ctime_ns}"
-        new[key] = old.get(key) or _digest(Path(file.path), prefix)
-        if found := re.fullmatch(r"(.*/([^/-]+))-([^/]+)\.dist-info(/.*)", name):
-            name = f"{found[1]}-{_release(found[3])}{found[4]}"
-            has_project |= canonicalize_name(found[2]) == canonicalize_name(project)
-        entries.append((name, new[key]))
-    with replacing_file(cache) as staged:
-        staged.write_text(json.dumps(new))
-    if not has_project or _ELSEWHERE in new.values():
+        name = file.path[len(str(prefix)) :]
+        if found := re.fullmatch(r"(.*/[^/-]+)-([^/]+)\.dist-info(/.*)", name):
+            name = f"{found[1]}-{_release(found[2])}{found[3]}"
+        entries.append((name, _digest(Path(file.path), prefix)))
+    if build.packages == build.dependencies or any(digest == _ELSEWHERE for _, digest in entries):
         return None
-    return hashlib.sha256(json.dumps(sorted(entries)).encode()).hexdigest()
+    return hashlib.sha256(json.dumps([sorted(entries), build.dependencies]).encode()).hexdigest()
 
 
 def _files(folder: Path | str, skipped: set[str]) -> Iterator[os.DirEntry[str]]:

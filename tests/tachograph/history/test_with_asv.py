@@ -122,7 +122,7 @@ def test_run_takes_the_newest_three_of_an_unmodified_project(tmp_path, env_dir):
 
     assert toy.results(commits[0]) is None
     assert [toy.results(c)["suite.track_value"] for c in commits[1:]] == [[1], [2], [3]]
-    assert toy.results(commits[3])["memory.Memory.peakmem_body"][0] > 110e6  # no plugin: asv's own meaning
+    assert toy.results(commits[3])["memory.Memory.peakmem_body"] == [pytest.approx(10e6, abs=2e6)]
     assert (toy.root / "html/index.html").exists()
     assert toy.run("tachograph", "run").count("Measuring") == 1
     assert toy.results(commits[0])["suite.track_value"] == [0]
@@ -177,3 +177,58 @@ def test_errors_say_what_to_do(tmp_path, env_dir, conf, arguments, message):
     toy = Toy(tmp_path, env_dir, **conf)
     toy.commit(VALUE)
     assert message in toy.run("tachograph", *arguments, status=2)
+
+
+def steps(toy):
+    toy.run("tachograph", "steps", "--json", toy.home / "steps.json")
+    return json.loads((toy.home / "steps.json").read_text())["steps"]
+
+
+def test_a_history_of_stock_asv_continues_in_pairs_on_a_slower_runner(tmp_path, env_dir):
+    """Its wheel has another name than `project`, and pip would leave the installed version in place."""
+    install = ["in-dir={env_dir} python -m pip install {wheel_file}"]
+    toy = Toy(tmp_path, env_dir, build_command=PLUGIN["build_command"], install_command=install)
+    suite = """
+        import os, toy
+        from importlib.metadata import version
+        now = 0
+        def timer(): return now
+        class Work:
+            rounds, warmup_time, repeat, number, version = 1, 0, 2, 1, "1"
+            params = list({"x" * n for n in range(1, 4)})
+            def time_work(self, text):
+                global now
+                now += toy.VALUE * len(text) * int(os.environ["SLOWNESS"])
+        class Rate:
+            higher_is_better = True
+            def track_rate(self): return 100 / toy.VALUE
+        def track_pair(): return 1, 2
+    """
+    first = toy.commit({"benchmarks/suite.py": suite, "benchmarks/memory.py": MEMORY, **value(2)})
+    toy.git("tag", "v1")
+    toy.run("asv", "machine", "--yes")
+    toy.run("asv", "run", "-b", r"time_work\('x'\)|peakmem", SLOWNESS="1", PYTHONHASHSEED="1")
+    stock = toy.results(first)
+    toy.write({"asv.conf.json": json.dumps({**toy.conf, "project": "other"})})
+    second, third = (toy.commit({"src/toy/__init__.py": f"VALUE = {n}"}) for n in ("1 + 1", 3))
+
+    output = toy.run("tachograph", "run", "NEW", status=2, SLOWNESS="5", PYTHONHASHSEED="2")
+
+    assert "it returned (1, 2), which is not a number" in output
+    assert repr(toy.results(first)) == repr(stock)
+    for commit, level in ((second, 2), (third, 3)):
+        rows = json.loads(next(toy.root.glob(f"results/*/{commit[:8]}-*.json")).read_text())["results"]
+        results, (labels,) = rows["suite.Work.time_work"][:2]
+        # Only the case that asv measured has a level to continue.
+        expected = {"'x'": level, "'xx'": 10 * level, "'xxx'": 15 * level}
+        assert dict(zip(labels, results, strict=True)) == pytest.approx(expected)
+    found = {(s["name"], s["commit"], s["worse"], round(s["ratio"], 2)) for s in steps(toy)}
+    assert found == {("suite.Work.time_work", third, True, 1.5), ("suite.Rate.track_rate", third, True, 0.67)}
+    for word in ("NEW", "TAGS", "EXISTING"):
+        assert "Measuring" not in toy.run("tachograph", "run", word, "-b", "Work|Memory", SLOWNESS="5")
+
+    assert "1.50" in toy.run("asv", "compare", second, third)
+    assert "suite.Work.time_work" in toy.run("asv", "show", third, "--details")
+    toy.run("asv", "publish", "--html-dir", tmp_path / "stock")
+    (graph,) = (tmp_path / "stock/graphs").glob("arch*/**/suite.Work.time_work.json")
+    assert [min(filter(None, values)) for _, values in json.loads(graph.read_text())] == pytest.approx([2, 2, 3])

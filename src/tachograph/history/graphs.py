@@ -1,0 +1,152 @@
+"""From stored comparisons to a graph for each case, along one line of commits."""
+
+import functools
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tachograph.engine.cases import Thresholds
+from tachograph.history.records import BenchmarkRecord, CaseRecord, Record
+from tachograph.model import HEAD, SIDES, CaseId, Estimate
+from tachograph.stats import confirmation
+from tachograph.stats.levels import Floats, Link
+
+Entry = tuple[Record, CaseRecord]
+StoredValue = Callable[[str, CaseId], float | None]  # a commit's solved level, as last written
+
+
+@dataclass
+class Graph:
+    """One case under one method. Comparisons made with other benchmark code form another graph."""
+
+    case: CaseId
+    about: BenchmarkRecord  # from the newest comparison
+    position: Mapping[str, int]  # of each commit on the line
+    percent: float = 0.0  # its threshold
+    entries: list[Entry] = field(default_factory=list)  # oldest first
+
+    @functools.cached_property
+    def values(self) -> dict[str, float]:
+        """The raw value at each commit where the case worked, oldest commit first."""
+        found: dict[str, float] = {}
+        for record, entry in self.entries:
+            for commit, value in zip(record.commits, entry.values, strict=True):
+                is_first = commit == record.subject or commit not in found
+                if commit and commit in self.position and value is not None and is_first:
+                    found[commit] = value
+        return dict(sorted(found.items(), key=lambda item: self.position[item[0]]))
+
+    @functools.cached_property
+    def commits(self) -> list[str]:
+        return list(self.values)
+
+    @functools.cached_property
+    def is_relative(self) -> bool:
+        """Whether levels are logarithms. With a zero or a negative value they cannot be."""
+        return all(v > 0 for _, entry in self.entries for v in entry.values if v is not None)
+
+    @functools.cached_property
+    def drifts(self) -> bool:
+        """Whether the raw values follow the machine, so that levels are stored in their place."""
+        noisy = any(entry.difference and entry.difference[1] for _, entry in self.entries)
+        return self.is_relative and (self.about.kind == "time" or (self.about.kind == "track" and noisy))
+
+    @functools.cached_property
+    def scale(self) -> float:
+        """The unit of levels that are not logarithms."""
+        return max(map(abs, self.values.values()), default=0) or 1
+
+    @functools.cached_property
+    def links(self) -> list[Link]:
+        node = {commit: i for i, commit in enumerate(self.commits)}
+        links = []
+        for record, entry in self.entries:
+            if entry.difference and record.base in node and record.head in node:
+                found, base, head = self._estimate(entry), node[record.base], node[record.head]
+                if base > head:
+                    found, base, head = found._replace(centre=-found.centre), head, base
+                links.append(Link(base, head, found, record.tail))
+        return links
+
+    @functools.cached_property
+    def reading(self) -> confirmation.Reading:
+        sizes = np.abs(np.array(list(self.values.values())))
+        least = np.maximum(self.percent / 100 * sizes, self.about.floor)
+        tolerances = np.log1p(least / sizes) if self.is_relative else least / self.scale
+        return confirmation.read(len(sizes), self.links, np.maximum(tolerances, 1e-6))
+
+    def levels(self, stored: StoredValue, fixed: Mapping[str, float] | None = None) -> dict[str, float]:
+        """What to store at each commit. `fixed` has the levels of commits that another line shares."""
+        if not self.drifts:
+            return self.values
+        solved, parts = self.reading.levels, self.reading.network.parts
+        anchors = self.anchors(stored, fixed or {})
+        for node, commit in enumerate(self.commits):
+            anchors.setdefault(int(parts[node]), (node, self.values[commit]))
+        offsets = {part: math.log(value) - solved[node] for part, (node, value) in anchors.items()}
+        levels: Floats = np.exp(solved + [offsets[part] for part in parts.tolist()])
+        return dict(zip(self.commits, levels.tolist(), strict=True))
+
+    def anchors(self, stored: StoredValue, fixed: Mapping[str, float]) -> dict[int, tuple[int, float]]:
+        """For each connected part, the node and value that set its absolute level: the first to be known."""
+        node = {commit: i for i, commit in enumerate(self.commits)}
+        known: list[tuple[str | None, float | None]] = [(c, fixed.get(c)) for c in reversed(self.commits)]
+        for record, entry in self.entries:
+            known += zip(record.commits, entry.continues, strict=True)
+            if record.base is None:
+                known.append((record.head, entry.values[HEAD]))
+            elif entry.difference and (record.base in node) != (record.head in node):
+                commit = record.base if record.base in node else record.head  # the other has left the line
+                known.append((commit, stored(commit, self.case)))
+        anchors: dict[int, tuple[int, float]] = {}
+        for place, value in ((node[c], value) for c, value in known if c in node and value and value > 0):
+            anchors.setdefault(int(self.reading.network.parts[place]), (place, value))
+        return anchors
+
+    def _estimate(self, entry: CaseRecord) -> Estimate:
+        assert entry.difference
+        centre, error, freedom = entry.difference
+        base, head = (entry.values[side] or 0 for side in SIDES)
+        if self.about.kind == "time":
+            return Estimate(centre, error, freedom)
+        if not self.is_relative:
+            return Estimate(centre / self.scale, error / self.scale, freedom)
+        head = base + centre if base + centre > 0 else head
+        return Estimate(math.log(head / base), error / min(base, head), freedom)
+
+
+def graphs(
+    records: Iterable[Record],
+    line: Sequence[str],
+    threshold: Callable[[CaseId], float | None],
+    default: float,
+) -> list[Graph]:
+    """`threshold` gives the configuration's percent for a case. The most recently measured comes first."""
+    position = {commit: i for i, commit in enumerate(line)}
+    found: dict[tuple[str, str, tuple[str, ...]], Graph] = {}
+    for record in sorted(records, key=lambda record: record.started_at):
+        if record.head not in position and record.base not in position:
+            continue
+        for name, about in record.benchmarks.items():
+            for entry in about.cases:
+                key = name, about.method, entry.params
+                graph = found.pop(key, None) or Graph(CaseId(name, entry.params), about, position)
+                if record.supersedes and entry.values[record.subject_side] is not None:
+                    graph.entries = [old for old in graph.entries if not _is_superseded(old[0], record)]
+                graph.entries.append((record, entry))
+                graph.about, found[key] = about, graph
+    for graph in found.values():
+        graph.percent = percent_for(graph.about.kind, graph.about.threshold, threshold(graph.case), default)
+    return [graph for graph in reversed(found.values()) if graph.values]
+
+
+def percent_for(kind: str, own: float | None, configured: float | None, default: float) -> float:
+    """The benchmark's own threshold, or else the configuration's."""
+    usual = max(default, Thresholds.memory_percent) if kind in ("peakmem", "mem") else default
+    return next(percent for percent in (own, configured, usual) if percent is not None)
+
+
+def _is_superseded(old: Record, new: Record) -> bool:
+    return old.started_at < new.supersedes and new.subject in old.commits

@@ -1,0 +1,106 @@
+"""What the stored comparisons of one series say: its steps, and where its benchmarks were edited."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from tachograph.history.graphs import Graph, graphs
+from tachograph.history.records import PAIRS_SUFFIX, Record, read_records
+from tachograph.history.store import read_rows, solved_by, value_in
+from tachograph.model import LAYOUT_REACH, CaseId, PairedHistory, PairedStep
+from tachograph.stats.decision import interval
+from tachograph.stats.levels import Link
+
+
+def read_paired(
+    files: Sequence[Path], threshold: Callable[[CaseId], float | None] = lambda _: None, default: float = 3.0
+) -> PairedHistory:
+    """`files` are asv's results files for one line of commits, oldest first."""
+    stored = {path: own for path in files if (own := read_records(path.with_suffix(PAIRS_SUFFIX)))}
+    records = [record for own in stored.values() for record in own]
+    hashes = {commit[:8]: commit for record in records for commit in record.commits if commit}
+    line = list(dict.fromkeys(hashes[path.name[:8]] for path in files if path.name[:8] in hashes))
+    rows = {hashes[path.name[:8]]: (read_rows(path), own) for path, own in stored.items()}
+    sources = {commit: solved_by(commit, *pair) for commit, pair in rows.items()}
+
+    def stored_level(commit: str, case: CaseId) -> float | None:
+        return value_in(rows[commit][0][case.name], case) if case.name in sources.get(commit, ()) else None
+
+    steps: list[PairedStep] = []
+    spans: dict[CaseId, list[tuple[str, str]]] = {}
+    for graph in graphs(records, line, threshold, default):
+        newer, reading = spans.setdefault(graph.case, []), graph.reading
+        levels = graph.levels(stored_level) if reading.steps or reading.creeps else {}
+        found = [_step(graph, link, levels) for link in (*reading.steps, *reading.creeps)]
+        steps += [step for step in found if not any(_lies_in(step, span, graph) for span in newer)]
+        newer += _spans(graph)
+    solved = {commit: frozenset(names) for commit, names in sources.items()}
+    return PairedHistory(steps, solved, _edited(line, sources), spans, _unchanged(line, records))
+
+
+def _spans(graph: Graph) -> list[tuple[str, str]]:
+    parts = zip(graph.reading.network.parts.tolist(), graph.commits, strict=True)
+    runs = ([commit for _, commit in run] for _, run in itertools.groupby(parts, key=lambda pair: pair[0]))
+    return [(commits[0], commits[-1]) for commits in runs if len(commits) > 1]
+
+
+def _step(graph: Graph, link: Link, levels: dict[str, float]) -> PairedStep:
+    previous, commit, about = graph.commits[link.base], graph.commits[link.head], graph.about
+    before, change = levels[previous], link.estimate.centre
+
+    def ratio(difference: float) -> float | None:
+        if graph.is_relative:
+            return math.exp(min(difference, 700))
+        value = 1 + difference * graph.scale / before if before > 0 else -1
+        return value if value >= 0 else None
+
+    after = before * math.exp(change) if graph.is_relative else before + change * graph.scale
+    ratios = [ratio(difference) for difference in (change, *interval(link.estimate, 0.025))]
+    tests = [record for record, _ in graph.entries if record.commits == (previous, commit) and record.tail]
+    notes = list(tests[-1].changed_dependencies) if tests else []
+    if tests and tests[-1].recompiled and about.kind == "time" and abs(change) < math.log(LAYOUT_REACH):
+        notes.append("compiled code differs, and its layout alone may be the cause")
+    return PairedStep(
+        graph.case,
+        previous,
+        commit,
+        before,
+        after,
+        ratios[0],
+        ratios[1],
+        ratios[2],
+        about.unit,
+        worse=(change > 0) != about.higher_is_better,
+        creep=link.head > link.base + 1,
+        note="; ".join(notes),
+    )
+
+
+def _lies_in(step: PairedStep, span: tuple[str, str], graph: Graph) -> bool:
+    place = graph.position
+    return place[span[0]] <= place[step.previous] and place[step.commit] <= place[span[1]]
+
+
+def _edited(line: Sequence[str], sources: dict[str, dict[str, Record]]) -> dict[str, frozenset[str]]:
+    edited: dict[str, set[str]] = {}
+    methods: dict[str, str] = {}
+    for commit in line:
+        for name, record in sources.get(commit, {}).items():
+            method = record.benchmarks[name].method
+            if methods.get(name, method) != method:
+                edited.setdefault(name, set()).add(commit)
+            methods[name] = method
+    return {name: frozenset(commits) for name, commits in edited.items()}
+
+
+def _unchanged(line: Sequence[str], records: Sequence[Record]) -> frozenset[str]:
+    groups: dict[str | None, set[str | None]] = {}
+    for record in (record for record in records if record.identical):
+        group = groups.setdefault(record.base, {record.base})
+        for commit in groups.get(record.head, {record.head}) - group:
+            group.add(commit)
+            groups[commit] = group
+    return frozenset(
+        commit for before, commit in itertools.pairwise(line) if before in groups.get(commit, ())
+    )

@@ -1,0 +1,96 @@
+"""Solve a series from its comparisons, write its levels, and list the checks that it still needs."""
+
+import collections
+import itertools
+from collections.abc import Collection, Iterator
+
+from tachograph.history import rows
+from tachograph.history.graphs import Graph, graphs
+from tachograph.history.jobs import Job, Work
+from tachograph.history.needs import Need, needs
+from tachograph.history.rules import Rule
+from tachograph.history.store import Series
+from tachograph.model import Case, CaseId
+from tachograph.stats.confirmation import tail_for
+
+_MOST_ASKED = 3  # times in one run, for one case and pair of commits
+
+
+class Review:
+    def __init__(self, series: Series, work: Work) -> None:
+        self._series, self._work = series, work
+        self._cases = {case.id: case for cases in work.cases.values() for case in cases}
+        self._asked: collections.Counter[tuple[Need, CaseId]] = collections.Counter()
+        self._queue: dict[Need, dict[CaseId, Case]] = {}
+        self._graphs: list[Graph] = []
+        self.refresh()
+
+    def refresh(self) -> None:
+        series, work, asked = self._series, self._work, set(self._work.commits)
+        lines = [
+            graphs(series.records, line, work.configured_threshold, work.options.threshold)
+            for line in work.lines
+        ]
+        rows.write_solved_levels(series, lines)
+        self._graphs = [
+            graph
+            for line, own in zip(work.lines, lines, strict=True)
+            if not asked.isdisjoint(line)
+            for graph in own
+            if graph.case in self._cases and graph.about.method == work.methods[graph.case.name]
+        ]
+        stored = rows.stored_levels(series)
+        wanted = [(need, graph.case) for graph in self._graphs for need in needs(graph, stored)]
+        self._queue = {}
+        for need, case in (*self._up_to_unpaired(), *wanted):
+            if self._asked[need, case] < _MOST_ASKED:
+                self._queue.setdefault(need, {})[case] = self._cases[case]
+
+    def take(self, waiting: Collection[str], busy: Collection[Job], unbuilt: Collection[str]) -> Job | None:
+        """The next check, of those whose stretch has no commit that is `waiting` to be measured."""
+        under_way = {Need(job.rule.purpose, next(iter(job.others), None), job.commit) for job in busy}
+        for need in self._queue:
+            if need in under_way or need.base in unbuilt or need.head in unbuilt:
+                continue
+            if waiting and any(commit in waiting for commit in self._stretch(need)):
+                continue
+            cases = self._queue.pop(need)
+            self._asked.update((need, case) for case in cases)
+            rule = Rule(need.purpose, self._next_tail() if need.purpose == "confirm" else 0)
+            others = [need.base] if need.base else []
+            return Job(need.head, others, self._series.environment.name, list(cases.values()), rule)
+        return None
+
+    def unconfirmed(self) -> list[str]:
+        """The changes that were suspected at this run's commits, and neither confirmed nor ruled out."""
+        asked = set(self._work.commits)
+        found = (
+            f"{graph.case.label} at {graph.commits[head][:8]}"
+            for graph in self._graphs
+            for _, head in (*graph.reading.suspects, *(link[:2] for link in graph.reading.undecided))
+            if graph.commits[head] in asked
+        )
+        return list(dict.fromkeys(found))
+
+    def _next_tail(self) -> float:
+        tests = (record for record in self._series.records if record.tail)
+        return tail_for(sum(len(about.cases) for record in tests for about in record.benchmarks.values()))
+
+    def _stretch(self, need: Need) -> list[str]:
+        for line, place in zip(self._work.lines, self._work.places, strict=True):
+            if need.head in place and (need.base or need.head) in place:
+                return list(line[place[need.base or need.head] : place[need.head] + 1])
+        return []
+
+    def _up_to_unpaired(self) -> Iterator[tuple[Need, CaseId]]:
+        """A commit that fills a hole among unpaired results is compared with the one after it too."""
+        series = self._series
+        linked = {
+            (c, name) for record in series.records for c in record.commits for name in record.benchmarks
+        }
+        for line in self._work.lines:
+            for commit, following in itertools.pairwise(c for c in line if series.has_results(c)):
+                for name in series.solved(commit).keys() & self._work.cases.keys():
+                    if name in series.rows[following] and (following, name) not in linked:
+                        need = Need("neighbour", commit, following)
+                        yield from ((need, case.id) for case in self._work.cases[name])

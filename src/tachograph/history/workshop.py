@@ -1,0 +1,104 @@
+"""Do a run's jobs with the engine. The same code serves this machine and a cluster's workers."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from asv.benchmarks import Benchmarks
+from asv.console import log
+
+from tachograph.asv_compat import environments
+from tachograph.asv_compat.project import Project
+from tachograph.builds.builder import Build, Builder, BuildFailed
+from tachograph.builds.fingerprint import fingerprint
+from tachograph.engine.engine import Engine, check_system, open_engine
+from tachograph.engine.rounds import Side
+from tachograph.engine.visits import Settings
+from tachograph.errors import TachographError
+from tachograph.history.jobs import Job, Options, Outcome, Survey
+from tachograph.history.rules import Rule
+from tachograph.history.store import Environment
+from tachograph.model import HEAD, Benchmark
+
+
+class Workshop:
+    """This machine's environments for a project."""
+
+    def __init__(self, project: Project, options: Options, engine: Engine) -> None:
+        self._engine, self._suite = engine, Path(project.conf.benchmark_dir).resolve()
+        Benchmarks.check_tree(project.conf.benchmark_dir)
+        self._environments = environments.select(project.conf, options.environments, options.pins)
+        self._builders = {env.name: Builder(project, env) for env in self._environments}
+        if not all(env.can_install_project() for env in self._environments):
+            raise TachographError(
+                "an existing environment may change between runs, so it cannot hold a history. To store what "
+                "it has installed, use `asv run -E existing --set-commit-hash COMMIT`."
+            )
+
+    def survey(self, commits: Sequence[str]) -> Survey:
+        """Find each module's benchmarks with the first of `commits` that builds and can import it."""
+        found: dict[str, Benchmark] = {}
+        failures: dict[str, str] | None = None
+        builder, unbuilt = self._builders[self._environments[0].name], None
+        for commit in commits:
+            try:
+                build = builder.ensure(commit)
+            except BuildFailed as error:
+                unbuilt = unbuilt or error
+                continue
+            discovery = self._engine.discover(None, Side(build, self._suite), versions=True)
+            for benchmark in discovery.benchmarks[HEAD]:
+                if failures is None or benchmark.module in failures:
+                    found[benchmark.name] = benchmark
+            failures = {
+                module: sides[HEAD].cause
+                for module, sides in discovery.failures.items()
+                if not sides[HEAD].is_skip and (failures is None or module in failures)
+            }
+            if not failures:
+                break
+        if failures is None:
+            assert unbuilt
+            raise unbuilt
+        described = [Environment(e.name, e.python, e.requirements, e.env_vars) for e in self._environments]
+        causes = [f"cannot import {module}: {cause}" for module, cause in failures.items()]
+        return Survey(described, list(found.values()), causes)
+
+    def perform(self, job: Job) -> Outcome:
+        if job.environment not in self._builders:
+            raise TachographError(f"the configuration has no environment {job.environment} for this system")
+        builder, outcome = self._builders[job.environment], Outcome()
+        if not (own := self._build(builder, job.commit, outcome)):
+            return outcome
+        outcome.packages = own.packages
+        if job.known is not None:
+            outcome.installed = fingerprint(own)
+        known = (job.known or {}).get(outcome.installed or "", ())
+        if not (cases := [case for case in job.cases if case.benchmark.name not in known]):
+            return outcome
+        other = next((commit for commit in job.others if self._build(builder, commit, outcome)), None)
+        if other:
+            ends = (job.commit, other) if other in job.newer else (other, job.commit)
+            base, head = (Side(build, self._suite) for build in builder.ensure_pair(*ends))
+            outcome.comparison = self._engine.compare(base, head, cases, job.rule.is_done)
+        elif job.gives_results or not job.others:
+            outcome.comparison = self._engine.compare(
+                None, Side(own, self._suite), cases, Rule("alone").is_done
+            )
+        return outcome
+
+    @staticmethod
+    def _build(builder: Builder, commit: str, outcome: Outcome) -> Build | None:
+        try:
+            return builder.ensure(commit)
+        except BuildFailed as error:
+            log.warning(str(error).partition("\n")[0])
+            outcome.unbuilt.append(commit)
+            return None
+
+
+@contextlib.contextmanager
+def open_workshop(project: Project, options: Options) -> Iterator[Workshop]:
+    check_system()
+    with open_engine(Settings.of(project.conf)) as engine:
+        yield Workshop(project, options, engine)
