@@ -40,7 +40,9 @@ def plant(names, rng):
     for name in shuffled[1:]:
         places = rng.sample(range(1, COMMITS - 1), 2)
         places[0] = COMMITS - 1 if name == at_tip else places[0]
-        steps |= {(name, place): factor for place, factor in zip(places, rng.sample([1.05, 0.95], 2), strict=True)}
+        steps |= {
+            (name, place): factor for place, factor in zip(places, rng.sample([1.05, 0.95], 2), strict=True)
+        }
     return steps, (creeping, rng.randrange(2, COMMITS - 12))
 
 
@@ -49,8 +51,10 @@ def make_commits(toy, cases, names, steps, creep):
     toy.write({"benchmarks/cases.py": (HERE / "cases.py").read_text()})
     for place in range(COMMITS):
         for name in names:
-            scales[name] *= steps.get((name, place), 1.01 if name == creep[0] and 0 < place - creep[1] <= 10 else 1)
-        code = f"SCALES = {scales}\ndef size(name, n):\n    edition = {place}\n    return round(n * SCALES[name])\n"
+            scales[name] *= steps.get(
+                (name, place), 1.01 if name == creep[0] and 0 < place - creep[1] <= 10 else 1
+            )
+        code = f"edition = {place}\ndef size(name, n): return round(n * {scales}[name])"
         commits.append(toy.commit({"src/toy/__init__.py": code, "src/toy/work.py": cases}))
     return commits
 
@@ -69,7 +73,12 @@ def ours(toy, commits):
     toy.run("tachograph", "steps", "--json", toy.home / "steps.json")
     listed = json.loads((toy.home / "steps.json").read_text())
     return [
-        ("".join(s["params"]).strip("'"), commits.index(s["previous"]), commits.index(s["commit"]), s["ratio"])
+        (
+            "".join(s["params"]).strip("'"),
+            commits.index(s["previous"]),
+            commits.index(s["commit"]),
+            s["ratio"],
+        )
         for s in (*listed["steps"], *listed["suite"])
     ]
 
@@ -79,7 +88,9 @@ def stock(toy, commits):
     from asv.step_detect import detect_steps
 
     results = [toy.results(commit)["cases.Cases.time_work"] for commit in commits]
-    names = json.loads((toy.root / "results/benchmarks.json").read_text())["cases.Cases.time_work"]["params"][0]
+    names = json.loads((toy.root / "results/benchmarks.json").read_text())["cases.Cases.time_work"]["params"][
+        0
+    ]
     found = []
     for name, series in zip(names, zip(*results, strict=True), strict=True):
         levels = detect_steps(list(series))
@@ -91,7 +102,9 @@ def stock(toy, commits):
 
 def score(listed, steps, creep):
     exact = [s for s in listed if s[2] - s[1] == 1 and abs(s[3] - steps.get((s[0], s[2]), 0)) <= 0.02]
-    in_creep = [s for s in listed if s[0] == creep[0] and s[3] > 1 and s[2] > creep[1] and s[1] < creep[1] + 10]
+    in_creep = [
+        s for s in listed if s[0] == creep[0] and s[3] > 1 and s[2] > creep[1] and s[1] < creep[1] + 10
+    ]
     false = [s for s in listed if (s[0], s[2]) not in steps and s not in in_creep]
     missed = sorted(steps.keys() - {(s[0], s[2]) for s in exact})
     rough = [(name, a, b, round(ratio, 3)) for name, a, b, ratio in listed if (name, b) in missed]
@@ -122,7 +135,10 @@ def main():
                     commits = make_commits(toy, cases, names, steps, creep)
                     toy.run("asv", "machine", "--yes")
                     seconds = measure(toy, commits, tool, "run")
-                    print(f"{seed}, {tool}: {seconds:.0f} s; {score(read(toy, commits), steps, creep)}", flush=True)
+                    print(
+                        f"{seed}, {tool}: {seconds:.0f} s; {score(read(toy, commits), steps, creep)}",
+                        flush=True,
+                    )
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ def main():
         confirmed = sum(len(job.cases) for job in history.jobs if job.rule.purpose == "confirm")
         print(f"False steps: {history.steps()}")
         print(f"Largest error of a level: {np.abs(history.levels() - 1).max():.2%}")
-        print(f"Suspicions tested: {confirmed}. Rounds a case and commit: {history.rounds / COMMITS / CASES:.1f}")
+        print(f"Suspicions tested: {confirmed}. Rounds each: {history.rounds / COMMITS / CASES:.1f}")
 
 
 if __name__ == "__main__":

@@ -108,7 +108,9 @@ def test_kills_and_a_rival_lose_nothing(tmp_path):
         assert rival.returncode == 0, output
 
     assert stored(toy, commits) == list(range(6))
-    assert not any(f"Measuring {c[:8]}" in output for c, n in zip(commits, before, strict=True) if n is not None)
+    assert not any(
+        f"Measuring {c[:8]}" in output for c, n in zip(commits, before, strict=True) if n is not None
+    )
     assert all(output.count(f"Measuring {commit[:8]}") <= 1 for commit in commits)
 
 
@@ -150,7 +152,9 @@ def test_a_lost_workers_commit_is_measured_again(tmp_path, env_dir):
         wait_for(lambda: len(measured(log)) == 2 or run.poll() is not None)
         assert stored(toy, commits) == [None, None, None, 3]
         listening = [c for c in psutil.Process(run.pid).net_connections() if c.status == psutil.CONN_LISTEN]
-        benchmark = psutil.Process(int(next(line for line in log.read_text().splitlines() if line[0] == "0").split()[1]))
+        benchmark = psutil.Process(
+            int(next(line for line in log.read_text().splitlines() if line[0] == "0").split()[1])
+        )
         next(w for w in workers if w.pid in [parent.pid for parent in benchmark.parents()]).kill()
         output = run.communicate()[0]
 

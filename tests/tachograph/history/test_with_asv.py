@@ -231,4 +231,6 @@ def test_a_history_of_stock_asv_continues_in_pairs_on_a_slower_runner(tmp_path, 
     assert "suite.Work.time_work" in toy.run("asv", "show", third, "--details")
     toy.run("asv", "publish", "--html-dir", tmp_path / "stock")
     (graph,) = (tmp_path / "stock/graphs").glob("arch*/**/suite.Work.time_work.json")
-    assert [min(filter(None, values)) for _, values in json.loads(graph.read_text())] == pytest.approx([2, 2, 3])
+    assert [min(filter(None, values)) for _, values in json.loads(graph.read_text())] == pytest.approx(
+        [2, 2, 3]
+    )

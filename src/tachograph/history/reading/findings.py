@@ -8,6 +8,7 @@ import numpy as np
 
 from tachograph.asv_compat.runs import Status
 from tachograph.asv_compat.thresholds import configured_first_commits, configured_threshold
+from tachograph.history.paired import read_paired
 from tachograph.history.reading.change import Change, follow, follow_blip
 from tachograph.history.reading.conditions import conditions, differences, method_change
 from tachograph.history.reading.folder import History
@@ -32,8 +33,12 @@ def find_changes(
     history: History, track: Track, default: float = DEFAULT_THRESHOLD, paired: PairedHistory | None = None
 ) -> Findings:
     """`default` is the least change in percent, for cases with no threshold of their own."""
-    if paired is not None:
-        track.paired = _on_track(history, track, paired)
+    if paired is None:
+        files, branch = [run.path for run in track.runs], track.line.branch
+        paired = read_paired(
+            files, lambda case: configured_threshold(history.conf, case.label, branch), default
+        )
+    track.paired = _on_track(history, track, paired)
     thresholds = [_threshold(history, track, case, default) for case in track.cases]
     levels = find_levels(track, history.benchmarks, np.array(thresholds), default)
     finder = _Finder(history, track, levels)
