@@ -5,7 +5,7 @@ import os
 import random
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,11 +42,18 @@ class Engine:
         with self._stage(base, head, versions) as stage:
             return discovery.discover(self._interpreters, stage, patterns, self._settings.share_imports)
 
-    def compare(self, base: Side | None, head: Side, cases: Sequence[Case], is_done: StopRule) -> Comparison:
-        """Without a base, head is measured alone."""
+    def compare(
+        self,
+        base: Side | None,
+        head: Side,
+        cases: Sequence[Case],
+        is_done: StopRule,
+        screened: Container[CaseId] = (),
+    ) -> Comparison:
+        """Without a base, head is measured alone. A `screened` case gets a briefer first round."""
         hardware = machine.context()
         with self._stage(base, head) as stage:
-            sampler = Sampler(self._visitors(cases), self._settings, self._progress)
+            sampler = Sampler(self._visitors(cases), self._settings, self._progress, screened)
             measurements = sampler.run(lambda: self._interpreters.new_round(stage), is_done)
         if base is None:
             return Comparison(None, head.build.commit, measurements, hardware, ({}, head.build.dependencies))

@@ -3,12 +3,13 @@
 import itertools
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from tachograph.engine.contention import WaitBudget
 from tachograph.engine.rounds import Round
 from tachograph.engine.visits import Settings, Visit, Visitor
-from tachograph.model import BASE, HEAD, Measurement, RoundResult
+from tachograph.model import BASE, HEAD, CaseId, Measurement, RoundResult
+from tachograph.stats import screen
 from tachograph.stats.decision import middle, spread
 
 Progress = Callable[[str, int, int], None]  # a title, and how much is done of how much
@@ -21,13 +22,18 @@ _ROUND_SECONDS = 0.25  # what a noisy case may take in each round, or longer if 
 class Samples:
     """The visits made to one case so far."""
 
-    def __init__(self, visitor: Visitor) -> None:
+    def __init__(self, visitor: Visitor, is_screened: bool) -> None:
         self.visitor = visitor
+        self.is_screened = is_screened  # until its first round is over
         self.measurement = Measurement(visitor.case)
         self._visits: list[Visit] = []
 
     def wants_visit(self, made: Sequence[Visit], has_time: bool) -> bool:
         """Whether this round should add to the visits that it has `made`."""
+        if self.is_screened:  # two more outvote a disturbed one, without another import
+            first = made[0]
+            is_plain = screen.is_plain(self.measurement, first.difference, first.mean_difference)
+            return self.visitor.case.is_timed and is_plain and len(made) < 3 and not made[-1].failures
         history = [visit.difference for visit in (*self._visits, *made) if len(visit.values) == 2]
         if len(made[-1].values) < 2 or not self.visitor.case.is_timed or len(history) < 3:
             return False
@@ -38,6 +44,7 @@ class Samples:
 
     def add_round(self, visits: Sequence[Visit], seconds: float) -> None:
         self._visits += visits
+        self.is_screened = False
         old, rounds = self.measurement, self.measurement.rounds
         if good := [visit for visit in visits if not visit.failures]:
             typical = middle([visit.difference for visit in good])
@@ -54,9 +61,11 @@ class Samples:
 
 
 class Sampler:
-    def __init__(self, visitors: Sequence[Visitor], settings: Settings, progress: Progress) -> None:
+    def __init__(
+        self, visitors: Sequence[Visitor], settings: Settings, progress: Progress, screened: Container[CaseId]
+    ) -> None:
         self._settings, self._progress = settings, progress
-        self._every = list(map(Samples, visitors))
+        self._every = [Samples(visitor, visitor.case.id in screened) for visitor in visitors]
         self._waiting = WaitBudget(_WAIT_SECONDS * settings.effort)
 
     def run(self, new_round: Callable[[], Round], is_done: StopRule) -> list[Measurement]:
@@ -90,8 +99,12 @@ class Sampler:
             if visitor.is_threaded:
                 self._waiting.wait()
             start = time.perf_counter()
-            visit = visitor.visit(round_)
-            if visitor.is_threaded and not visit.failures and self._waiting.is_busy():
+            visit = visitor.visit(round_, is_brief=samples.is_screened and not visits)
+            if (
+                visitor.is_threaded
+                and not (visit.failures or samples.is_screened)
+                and self._waiting.is_busy()
+            ):
                 self._waiting.left -= time.perf_counter() - start
             else:
                 visits.append(visit)

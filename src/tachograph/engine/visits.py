@@ -101,7 +101,8 @@ class Visitor:
     def is_threaded(self) -> bool:
         return self._plan is not None and self._plan.threaded
 
-    def visit(self, round_: Round) -> Visit:
+    def visit(self, round_: Round, is_brief: bool = False) -> Visit:
+        """A brief visit does not repeat a costly set-up."""
         # The side that goes first gets other pages of memory, so each does once in every two visits.
         self._orders = self._orders or self._rng.sample([SIDES, SIDES[::-1]], 2)
         order = [side for side in self._orders.pop() if side in round_.stage.sides]
@@ -109,7 +110,9 @@ class Visitor:
         turns: list[Turn] = []
         for sides in [order] if self._together else [[side] for side in order]:
             with self._opened(round_, sides, seed) as (group, demands):
-                if self.case.is_timed:
+                if self.case.is_timed and is_brief and any(demand["is_costly"] for demand in demands):
+                    turns += self._time_first_calls(group, 1)
+                elif self.case.is_timed:
                     turns += self._time(group, demands)
                 else:
                     group.pause()
@@ -163,7 +166,7 @@ class Visitor:
         }
 
     def trace(self, round_: Round) -> Footprint | None:
-        """In a round of a traced stage. None if the case fails or skips."""
+        """In a round of a traced stage. None if the case fails."""
         with self._opened(round_, [HEAD], self._rng.getrandbits(32)) as (group, demands):
             demand = next(iter(demands), None) or {"number": 0, "first_calls": False}
             calls = demand["number"] if demand["first_calls"] else demand["number"] // FEWEST_FOR_A_CHANGE

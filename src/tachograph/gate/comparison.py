@@ -82,7 +82,7 @@ def compare(engine: Engine, suites: Suites, request: Request, environments: int)
     notes: list[str] = []
 
     def measure(pair: Pair, part: Sequence[Case], rule: Rule) -> None:
-        comparison = engine.compare(*pair, part, rule.is_done)
+        comparison = engine.compare(*pair, part, rule.is_done, rule.selection.unaffected)
         for measurement in comparison.measurements:
             case = measurement.case
             lacks = suites.base_has_suite is False or (bool(suites.base_has_suite) and own.base_lacks(case))

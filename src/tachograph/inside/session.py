@@ -11,6 +11,7 @@ import os
 import pickle
 import statistics
 import sys
+import time
 from typing import Any
 
 from asv_runner.benchmarks.mark import SkipNotImplemented
@@ -21,6 +22,7 @@ from . import awaiting, installed, labels, memory, probes, runner_api, seeding
 from .timing import Stopwatch
 
 _CACHE_FILE = "cache.pickle"
+_COSTLY_SETUP = 0.05  # seconds
 _STAND_IN = """\
 import importlib.util, sys
 spec = importlib.util.spec_from_file_location(__name__, {!a})
@@ -97,6 +99,7 @@ class Session:
         if benchmark.setup_cache_key is not None:
             with open(_CACHE_FILE, "rb") as file:
                 benchmark.set_cache(pickle.load(file))
+        start = time.process_time()
         if benchmark.do_setup():
             raise SkipNotImplemented("its set-up skipped it")
         if inspect.isgeneratorfunction(benchmark.func) or inspect.isasyncgenfunction(benchmark.func):
@@ -104,7 +107,8 @@ class Session:
         if not isinstance(benchmark, TimeBenchmark):
             return None
         self.stopwatch = Stopwatch(benchmark)
-        return self.stopwatch.demands()
+        is_costly = self.stopwatch.needs_setup and time.process_time() - start > _COSTLY_SETUP
+        return {**self.stopwatch.demands(), "is_costly": is_costly}
 
     def value(self) -> float:
         benchmark = self.benchmark

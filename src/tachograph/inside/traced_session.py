@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from typing import Any
 
+from asv_runner.benchmarks.mark import SkipNotImplemented
 from asv_runner.benchmarks.time import TimeBenchmark
 
 from .session import Session
@@ -14,6 +16,7 @@ from .tracer import Tracer
 class TracedSession(Session):
     def __init__(self, suite: str, folders: dict[str, str], **options: Any) -> None:
         self.tracer = Tracer(folders)
+        self.is_open = False
         super().__init__(suite, **options)
 
     def load(self, module: str) -> None:
@@ -27,22 +30,25 @@ class TracedSession(Session):
         return self.tracer.report()
 
     def open(self, *arguments: Any, **options: Any) -> Any:
-        with self.tracer.recording():
-            return super().open(*arguments, **options)
+        """A case that skips has a footprint too."""
+        with self.tracer.recording(), contextlib.suppress(SkipNotImplemented):
+            demands = super().open(*arguments, **options)
+            self.is_open = True
+            return demands
 
     def trace(self, seconds: float, calls: int, is_first_timed: bool) -> None:
         """Run the open case for at least so long and so often."""
-        if not isinstance(self.benchmark, TimeBenchmark):
+        if self.is_open and isinstance(self.benchmark, TimeBenchmark):
+            with self.tracer.recording(measuring=is_first_timed):
+                self.stopwatch.warm_up()
+            end = time.perf_counter() + seconds
             with self.tracer.recording(measuring=True):
+                while calls > 0 or time.perf_counter() < end:
+                    self.stopwatch.turn(1, 1)
+                    calls -= 1
+        elif self.is_open:
+            with self.tracer.recording(measuring=True), contextlib.suppress(SkipNotImplemented):
                 self.value()
-            return
-        with self.tracer.recording(measuring=is_first_timed):
-            self.stopwatch.warm_up()
-        end = time.perf_counter() + seconds
-        with self.tracer.recording(measuring=True):
-            while calls > 0 or time.perf_counter() < end:
-                self.stopwatch.turn(1, 1)
-                calls -= 1
 
     def close(self, check_origin: bool) -> Any:
         """The next call may depend on what teardown does."""

@@ -42,18 +42,24 @@ _MONITORING_TOOL = 4  # one that Python has not set aside
 _STARTED_A_PROCESS = "starts another process"
 
 
+_identity = object.__hash__  # `id` raises an audit event, which is slow
+
+
+class _Watched(ModuleType):
+    __slots__ = ()
+
+
 class Tracer:
     def __init__(self, folders: dict[str, str]) -> None:
         self.key = tracer_names.file_namer(folders)
         self.found: dict[str, set[Any]] = collections.defaultdict(set)
         self.modules: dict[int, tuple[str, ModuleType, CodeType]] = {}  # by the id of their globals
-        self.seen: dict[int, CodeType] = {}  # holding each code object keeps its id unique
+        self.seen: dict[int, CodeType] = {}  # holding each code object keeps its identity unique
         self.code: list[tuple[str, str, CodeType]] = []  # what was done with it, and its file
         self.function_names: dict[int, str] = {}  # by the id of their code
         self.sought: set[str] = set()
         self.is_measuring = self.is_active = self.asked_the_system = False
         self.monitoring = getattr(sys, "monitoring", None)
-        self.watched_module = self._watched_module_type()
 
         self.found["files"].update(self._loaded_files())  # they ran unseen
         sys.meta_path.insert(0, self)
@@ -96,7 +102,7 @@ class Tracer:
         found = collections.defaultdict(set, {name: set(items) for name, items in self.found.items()})
         for file, module, _ in list(self.modules.values()):
             found["modules"].add(file)
-            if type(module) is not self.watched_module:
+            if type(module).__base__ is not _Watched:
                 found["reads"].add((file, "__dict__"))
         for field, file, code in list(self.code):
             if id(code) not in names:  # compiled anew from the file's text, or altered
@@ -138,12 +144,12 @@ class Tracer:
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> None:
         code = frame.f_code
-        if id(code) not in self.seen:
+        if _identity(code) not in self.seen:
             self._ran(code, frame)
 
     def _ran(self, code: CodeType, frame: FrameType) -> None:
         if code.co_name != "<module>":
-            self.seen[id(code)] = code
+            self.seen[_identity(code)] = code
         file, space = self.key(code.co_filename), frame.f_globals
         if file and code.co_name == "<module>" and id(space) not in self.modules:
             self._imported(file, code, space)
@@ -174,26 +180,27 @@ class Tracer:
             self.found["files"].add(file)
         if module and is_watchable:
             self.modules[id(space)] = (file, module, code)
-            module.__class__ = self.watched_module
+            module.__class__ = self._watched_type(file)
         else:
             self.found["opaque"].add(f"runs {file.partition('/')[2]} without an ordinary import")
 
-    def _watched_module_type(self) -> type[ModuleType]:
+    def _watched_type(self, file: str) -> type[ModuleType]:
         """A module that notes which of its names are read from outside it, however they are spelled."""
         get, modules, found = ModuleType.__getattribute__, self.modules, self.found
+        read: set[str] = set()
 
         def __getattribute__(module: ModuleType, name: str) -> Any:
-            owner = modules.get(id(get(module, "__dict__")))
-            if owner and (owner[0], name) not in found["reads"]:
+            if name not in read:
                 frame = sys._getframe().f_back
                 reader = frame and modules.get(id(frame.f_globals))
                 if frame and reader and frame.f_code is reader[2] and _is_importing(frame):
-                    found["imports"].add((reader[0], owner[0]))
+                    found["imports"].add((reader[0], file))
                 elif not (frame and _is_bookkeeping(frame)):
-                    found["reads"].add((owner[0], name))
+                    read.add(name)
+                    found["reads"].add((file, name))
             return get(module, name)
 
-        return type("module", (ModuleType,), {"__getattribute__": __getattribute__, "__slots__": ()})
+        return type("module", (_Watched,), {"__getattribute__": __getattribute__, "__slots__": ()})
 
     def _on_audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "object.__getattr__":

@@ -5,16 +5,20 @@ import statistics
 
 from tachograph.model import Measurement
 
-ROUNDS = 3  # at most; further rounds outvote a disturbed first one
-_LEAST_LIMIT = math.log(1.07)  # one pair of processes cannot tell less
+_ROUNDS = 3  # at most; further rounds outvote a disturbed first one
+_LEAST_LIMIT = math.log(1.25)  # with a costly set-up, the look is one call on each side
+
+
+def is_plain(measurement: Measurement, difference: float, mean_difference: float) -> bool:
+    """Whether differences of this size count as a change, however briefly they were measured."""
+    limit = max(measurement.tolerance, _LEAST_LIMIT if measurement.case.is_timed else 0)
+    return not (abs(difference) <= limit and abs(mean_difference) <= 2 * limit)  # one call can move the mean
 
 
 def is_clear(measurement: Measurement) -> bool:
     """Whether the first rounds show no failure and no plain change."""
     rounds = measurement.rounds
-    if any(measurement.attempts) or not 0 < len(rounds) <= ROUNDS:
+    if any(measurement.attempts) or not 0 < len(rounds) <= _ROUNDS:
         return False
-    limit = max(measurement.tolerance, _LEAST_LIMIT if measurement.case.is_timed else 0)
     typical = statistics.median(result.difference for result in rounds)
-    mean = statistics.median(result.mean_difference for result in rounds)
-    return abs(typical) <= limit and abs(mean) <= 4 * limit  # one interrupted call moves the mean
+    return not is_plain(measurement, typical, statistics.median(result.mean_difference for result in rounds))

@@ -41,7 +41,7 @@ class Lazy:
 def test_only_affected_cases_get_the_full_comparison(tmp_path, env_dir):
     toy = Toy(tmp_path, env_dir)
     suite = SUITE.format(folder=tmp_path)
-    for n in (100, 105):  # too little for the screen
+    for n in (100, 110):  # too little for the screen
         toy.commit({"benchmarks/suite.py": suite, "src/toy/__init__.py": LIBRARY.format(n=n)})
     output, cases = toy.gate("HEAD", "--markdown", tmp_path / "comment.md", status=1)
     assert {name: case["reason"] for name, case in cases.items() if case["verdict"] == "worse"} == {
