@@ -1,0 +1,32 @@
+import ast
+from pathlib import Path
+
+import tachograph
+
+LAYERS = [
+    {"errors", "text", "files", "orphans", "machine", "model"},
+    {"inside"},
+    {"stats"},
+    {"asv_compat"},
+    {"builds"},
+    {"footprints"},
+    {"engine"},
+    {"gate", "history", "scaling"},
+    {"report", "site"},
+    {"cli", "plugin"},
+]
+
+
+def test_imports_run_one_way():
+    root, depth = (
+        Path(tachograph.__file__).parent,
+        {name: i for i, names in enumerate(LAYERS) for name in names},
+    )
+    upward = []
+    for path in root.rglob("*.py"):
+        own = path.relative_to(root).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("tachograph"):
+                names = node.module.split(".")[1:2] or [alias.name for alias in node.names]
+                upward += [(path.name, name) for name in names if depth[name] > depth[own]]
+    assert upward == []
