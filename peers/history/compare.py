@@ -9,6 +9,7 @@ import argparse
 import contextlib
 import itertools
 import json
+import os
 import random
 import re
 import shlex
@@ -60,12 +61,13 @@ def make_commits(toy, cases, names, steps, creep):
 
 
 def measure(toy, commits, *command):
-    start = time.perf_counter()
+    start, cpu = time.perf_counter(), os.times()
     for first in (0, 10, 20):
         named = commits[9] if first == 0 else f"{commits[first - 1]}..{commits[first + 9]}"
         slower = {"PYTHONMALLOC": "debug"} if first == 10 else {}
         toy.run(*command, f"{named} --max-count=10", **slower)
-    return time.perf_counter() - start
+    used = os.times().children_user + os.times().children_system - cpu.children_user - cpu.children_system
+    return f"{time.perf_counter() - start:.0f} s ({used:.0f} s of CPU)"
 
 
 def ours(toy, commits):
@@ -136,7 +138,7 @@ def main():
                     toy.run("asv", "machine", "--yes")
                     seconds = measure(toy, commits, tool, "run")
                     print(
-                        f"{seed}, {tool}: {seconds:.0f} s; {score(read(toy, commits), steps, creep)}",
+                        f"{seed}, {tool}: {seconds}; {score(read(toy, commits), steps, creep)}",
                         flush=True,
                     )
 

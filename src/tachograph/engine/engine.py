@@ -22,7 +22,7 @@ from tachograph.model import BASE, HEAD, Case, CaseId, Comparison
 
 
 def check_system() -> None:
-    if os.name != "posix":
+    if not hasattr(os, "fork"):
         raise TachographError("measuring needs Linux or macOS: on Windows, use WSL")
 
 

@@ -3,12 +3,14 @@
 import os
 
 from tachograph import machine, orphans
+from tachograph.engine.engine import check_system
 from tachograph.history.scheduler import Scheduler
 from tachograph.history.workshop import open_workshop
 
 
 def measure(scheduler: Scheduler) -> None:
     """Each comparison is saved in turn. The caller holds the project's lock."""
+    check_system()
     with orphans.watched(scheduler.project.work_folder) as variables:
         os.environ.update(variables)
         try:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import resource
 import stat
 import sys
 import time
@@ -15,6 +14,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 AVAILABLE = sys.platform == "linux" and os.path.exists("/proc/self/schedstat")
+if sys.platform != "win32":  # there this module is imported, but nothing is measured
+    import resource
 
 
 class Reading(NamedTuple):

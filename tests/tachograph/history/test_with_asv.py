@@ -8,6 +8,7 @@ import sysconfig
 import time
 
 import pytest
+from stored import write_results
 from toy import Toy
 
 pytestmark = pytest.mark.e2e
@@ -64,7 +65,8 @@ def test_a_commit_that_changes_only_a_numba_callee(tmp_path, env_dir):
     toy = Toy(tmp_path, env_dir, **PLUGIN)
     toy.write(
         {
-            "benchmarks/suite.py": "from toy.caller import f\ndef track_value(): return f()",
+            "benchmarks/suite.py": "from stored import write_results
+from toy.caller import f\ndef track_value(): return f()",
             "src/toy/caller.py": """
                 import numba
                 from .callee import g
@@ -234,3 +236,16 @@ def test_a_history_of_stock_asv_continues_in_pairs_on_a_slower_runner(tmp_path, 
     assert [min(filter(None, values)) for _, values in json.loads(graph.read_text())] == pytest.approx(
         [2, 2, 3]
     )
+
+
+def test_without_posix_publishing_works_and_measuring_is_refused(tmp_path, env_dir):
+    toy = Toy(tmp_path, env_dir)
+    write_results(toy.root / "results", {"time_a": {"values": [1]}}, hashes=[toy.commit(VALUE)])
+    program = """if True:
+        import asv.util, psutil, os, signal
+        del os.getuid, os.fork, os.killpg, signal.SIGKILL, signal.SIGSTOP
+        from tachograph.cli import main
+        main()
+    """
+    assert "Published" in toy.run("python", "-c", program, "publish")
+    assert toy.run("python", "-c", program, "run", status=2).endswith("on Windows, use WSL\n")
