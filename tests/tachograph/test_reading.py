@@ -226,3 +226,10 @@ def test_comparisons_overrule_an_unpaired_step_and_an_edit_ends_one(tmp_path):
     assert found_in(tmp_path, PairedHistory(edited={"b": frozenset([commit_hash(4)])})) == []
     around = PairedHistory([paired_step(3, 4, 2)], {commit_hash(4): frozenset("b")})
     assert [change.paired for change in found_in(tmp_path, around)] == [True]
+
+
+def test_comparisons_overrule_a_shift_of_the_suite(tmp_path):
+    write_results(tmp_path, {f"b{i}": {"values": STEP} for i in range(10)})
+    assert [(change.name, change.ratio) for change in found_in(tmp_path)] == [("", pytest.approx(2))]
+    spans = {CaseId(f"b{i}"): [(commit_hash(3), commit_hash(4))] for i in range(10)}
+    assert found_in(tmp_path, PairedHistory(spans=spans)) == []

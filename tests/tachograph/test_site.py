@@ -7,11 +7,13 @@ from urllib.parse import parse_qs
 
 import numpy as np
 import pytest
+from fake_history import NAME, FakeHistory
 from playwright.sync_api import expect
 from sites import PHONE, chromium, go, rows, settled, traces, visiting
 from stored import commit_hash, hosted_runners, write_results
 from toy import Toy
 
+from tachograph.history.paired import read_paired
 from tachograph.history.reading.folder import read_history
 from tachograph.site.publish import publish_folder
 
@@ -134,7 +136,7 @@ def test_a_link_keeps_its_case_and_the_address_keeps_the_view(page, hashes):
     assert page.locator("main img, main svg a").count() == 0
 
     page.get_by_role("group", name="size").get_by_role("button", name="1024").click()
-    settled(page).get_by_role("group", name="backend").get_by_role("button", name="all").click()
+    settled(page).get_by_role("group", name="backend").get_by_role("button", name="all", exact=True).click()
     settled(page).get_by_role("group", name="Lines").get_by_role("button", name="broken").click()
     settled(page).locator("#history").scroll_into_view_if_needed()
     plot = page.locator("#history .nsewdrag").bounding_box()
@@ -170,7 +172,7 @@ def test_old_figures_do_not_pass_for_current_ones(page, hashes):
 def test_undetermined_exponents_skips_and_many_long_names(page):
     expect(go(page, "benchmark=s.time_flat").locator(".scaling .chart")).to_have_count(1)
     expect(go(page, "benchmark=s.time_gpu").locator(".notice")).to_contain_text("Skipped, and never measured")
-    go(page, "benchmark=s.time_read").get_by_role("button", name="all").click()
+    go(page, "benchmark=s.time_read").get_by_role("button", name="all", exact=True).click()
     lines = traces(settled(page))
     assert [line["name"] for line in lines] == [f"…{name}/grid.nc" for name in "abcdefghij"]
     assert len({line["line"]["color"] for line in lines}) == 10
@@ -300,6 +302,28 @@ def test_edits_new_parameters_and_new_pins_are_shown(browser, tmp_path):
             "benchmark edited",
         ]
         expect(page.locator(".card", has_text="differ in environment")).to_contain_text("numpy 1 → 2")
+
+
+def test_paired_steps_show_their_ratio_and_interval(browser, tmp_path):
+    truth = np.ones((20, 3))
+    truth[19:, 0] *= 1.08
+    truth[:, 1] *= 1.01 ** np.clip(np.arange(20) - 4, 0, 10)
+    results = tmp_path / "results"
+    measured = FakeHistory(results, truth, noise=0.003)
+    for start, measured.slowness in ((0, 1), (10, 2.3)):
+        measured.run(range(start, start + 10))
+    write_results(results, {NAME: {"values": [], "params": [["0", "1", "2"]], "param_names": ["case"]}})
+    step, creep = sorted(read_paired(measured.files()).steps, key=lambda step: step.creep)
+    texts = [f"ratio {s.ratio:.3f}, 95% interval {s.low:.3f} to {s.high:.3f}" for s in (step, creep)]
+    with visiting(browser, publish_folder(results, tmp_path / "site", None)) as page:
+        listed = page.locator("#regressions").inner_text()
+        assert all(text in listed for text in texts) and listed.count("Creep over") == 1
+        found = [change for *_, change in rows(go(page, f"view=compare&base={measured.commits[0]}")).values()]
+        assert (texts[1] in found[0], texts[0] in found[1], found[2]) == (True, True, "no step")
+        assert "differ in environment" not in page.inner_text("main")
+        lines = traces(go(page, f"benchmark={NAME}"))[:3]
+        assert np.transpose([line["y"] for line in lines]) == pytest.approx(measured.levels())
+        expect(page.locator(".readout")).to_contain_text(texts[0])
 
 
 @pytest.mark.parametrize("results", [path for path in REAL if (path / "benchmarks.json").exists()], ids=str)

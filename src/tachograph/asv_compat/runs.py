@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -174,6 +175,8 @@ def _packed(path: Path, document: dict[str, Any], catalog: Catalog) -> Run:
 
 def _flat(column: Sequence[Any], sizes: list[int], misfit: float | None = None) -> list[Any]:
     """An entry for each case. A row's null stands for all its cases, as `misfit` does for a bad row."""
+    if set(map(type, column)) == {list} and list(map(len, column)) == sizes:
+        return functools.reduce(operator.iadd, column, [])
     flat: list[Any] = []
     for entries, size in zip(column, sizes, strict=True):
         fits = type(entries) is list and len(entries) == size

@@ -45,7 +45,7 @@ def find_changes(
     paired_steps: dict[CaseId, list[PairedStep]] = {}
     for step in track.paired.steps:
         paired_steps.setdefault(step.case, []).append(step)
-    found = [finder.of_suite(shift) for shift in levels.shifts]
+    found = [change for shift in levels.shifts if (change := finder.of_suite(shift))]
     for case, column in track.cases.items():
         if levels.moves[column] or case in paired_steps:
             found += finder.of_case(case, paired_steps.get(case, []), math.log1p(thresholds[column] / 100))
@@ -88,12 +88,14 @@ class _Finder:
         self._kinds: dict[tuple[int, int, int, int], str] = {}
         self._after: dict[str, set[str] | None] = {}
 
-    def of_suite(self, shift: Shift) -> Change:
+    def of_suite(self, shift: Shift) -> Change | None:
+        """None where comparisons span it for most timings."""
         runs = np.flatnonzero(self._levels.unpaired.any(axis=1))
         ratio = math.exp(shift.log_ratio)
         change = self._unpaired(CaseId(""), Move(shift.cut, 1.0, ratio, True), runs, np.arange(runs[-1] + 1))
         change.note = f"{shift.moved} of {shift.compared} timings moved"
-        return change
+        spanned = sum(self._is_spanned(case, change) for case in self._track.paired.spans)
+        return None if 2 * spanned > shift.compared else change
 
     def of_case(self, case: CaseId, paired: list[PairedStep], least: float) -> list[Change]:
         """Its listed changes. Those that are not listed still bear on whether an earlier one stands."""
@@ -160,7 +162,7 @@ class _Finder:
             step.before,
             step.after,
             step.unit,
-            step.worse,
+            bool(step.worse),
             self._track.name,
             self._track.line.branch,
             step.low,
@@ -180,15 +182,20 @@ class _Finder:
             is_brief and earlier.worse != change.worse and abs(earlier.size - change.size) < change.size / 4
         )
 
-    def _is_covered(self, change: Change, paired: list[PairedStep], least: float) -> bool:
-        """Whether comparisons span an unpaired step's range, or the paired steps within it account for it."""
+    def _is_spanned(self, case: CaseId, change: Change) -> bool:
         position = self._track.position
         first, last = (position[commit] for commit in change.range)
-        spans = self._track.paired.spans.get(CaseId(change.name, tuple(change.params)), ())
-        if any(
-            position.get(start, math.inf) <= first and last <= position.get(end, -1) for start, end in spans
-        ):
+        return any(
+            position.get(start, math.inf) <= first and last <= position.get(end, -1)
+            for start, end in self._track.paired.spans.get(case, ())
+        )
+
+    def _is_covered(self, change: Change, paired: list[PairedStep], least: float) -> bool:
+        """Whether comparisons span an unpaired step's range, or the paired steps within it account for it."""
+        if self._is_spanned(CaseId(change.name, tuple(change.params)), change):
             return True
+        position = self._track.position
+        first, last = (position[commit] for commit in change.range)
         within = [step.ratio for step in paired if step.ratio and first < position[step.commit] <= last]
         return bool(within and change.ratio and abs(math.log(change.ratio / math.prod(within))) < least)
 

@@ -108,8 +108,13 @@ function sideBySideCard(view, cases, parameter) {
     return [titles[i], ...[...names.keys()].map(cell)];
   };
   if (names.size < 2) return null;
-  const head = [benchmark.param_names.toSpliced(parameter, 1).join(", "), ...names.values()];
-  const rows = folded("side", groups.map(row), 8, (shown) => table(head, shown));
+  let head = [benchmark.param_names.toSpliced(parameter, 1).join(", "), ...names.values()];
+  let body = groups.map(row);
+  if (groups.length === 1) {
+    body = [...names.values()].map((name, i) => [name, body[0][i + 1]]);
+    head = [benchmark.param_names[parameter], titles[0] || "Result"];
+  }
+  const rows = folded("side", body, 8, (shown) => table(head, shown));
   return Object.assign(card(`Results by ${benchmark.param_names[parameter]}, ${whenText(view)}`, rows), {
     id: "side",
   });

@@ -84,9 +84,11 @@ function causeLine(track, changes) {
 
 const groupsOf = (items, key) => [...Map.groupBy(items, (item) => JSON.stringify(key(item))).values()];
 
-// The commit with the largest change comes first. With `byBenchmark`, a benchmark's cases share a row.
+// The commit with the largest standing change comes first. With `byBenchmark`, a benchmark's cases share a row.
 function changeList(key, track, changes, { byBenchmark = true, count = 5, text } = {}) {
-  const ranked = changes.toSorted((a, b) => sizeOf(standingRatio(b)) - sizeOf(standingRatio(a)));
+  const ranked = changes.toSorted(
+    (a, b) => stands(b) - stands(a) || sizeOf(standingRatio(b)) - sizeOf(standingRatio(a)),
+  );
   const groups = groupsOf(ranked, (c) => [c.commit, c.creep && c.previous, c.environment, c.method]);
   const item = (group) => {
     const rows = groupsOf(group, (c) => [c.name, c.worse, c.undone_at, byBenchmark || c.params]);

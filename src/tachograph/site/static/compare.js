@@ -9,19 +9,19 @@ function lastingChange(series, base, head, shifts) {
     (step) => step.run > first && (step.creep ? step.runs[0] < last : step.run <= last),
   );
   const isShifted = type === "time" && shifts.length > 0 && !(at(solved, first) && at(solved, last));
-  if (at(editions, base) !== at(editions, head) || !(steps.length || isShifted)) return null;
+  // A paired ratio was measured directly, so it says more than two levels do, and holds across an edit.
+  const isMeasured = (step) => step.paired && step.ratio && step.runs[0] >= first && step.run <= last;
+  const isPaired = steps.length > 0 && steps.every(isMeasured);
+  const isEdited = at(editions, base) !== at(editions, head);
+  if (!isPaired && (isEdited || !(steps.length || isShifted))) return null;
 
   const [before, after] = [base, head].map((run) => at(series.levels, run));
   let ratio = before > 0 && after >= 0 ? after / before : null;
-  // A paired ratio was measured directly, so it says more than two levels do.
-  if (
-    steps.length &&
-    steps.every((step) => step.paired && step.ratio && step.runs[0] >= first && step.run <= last)
-  )
-    ratio = steps.reduce((product, step) => product * step.ratio, 1) ** Math.sign(head - base);
-  if (ratio == null ? before === after : sizeOf(ratio) < Math.log1p(series.threshold / 100)) return null;
+  if (isPaired) ratio = steps.reduce((product, step) => product * step.ratio, 1) ** Math.sign(head - base);
+  const least = isPaired && steps.length === 1 ? 0 : Math.log1p(series.threshold / 100);
+  if (ratio == null ? before === after : sizeOf(ratio) < least) return null;
   const isUp = ratio == null ? after > before : ratio > 1;
-  return { ratio, before, after, steps, worse: isUp !== !!series.benchmark.higher_is_better };
+  return { ratio, before, after, steps, isEdited, worse: isUp !== !!series.benchmark.higher_is_better };
 }
 
 function changeCell(track, series, base, head, lasting) {
@@ -35,15 +35,15 @@ function changeCell(track, series, base, head, lasting) {
       !lasting.steps.length && muted("with the suite"),
       lasting.steps.some((step) => step.environment) && muted("environment changed"),
       lasting.steps.some((step) => step.method) && muted("method changed"),
+      lasting.isEdited && muted("benchmark edited"),
       paired.map((step) => muted(where(step) + pairedText(step))),
     ];
   }
   if (at(editions, base) !== at(editions, head)) return span("muted", "benchmark edited");
-  const between = range(
-    Math.min(base, head) + 1,
-    Math.min(Math.max(base, head), Math.min(base, head) + 500) + 1,
+  const unchanged = track.unchanged.filter(
+    (run) => run > Math.min(base, head) && run <= Math.max(base, head),
   );
-  const isSameCode = Math.abs(head - base) <= 500 && between.every((run) => track.unchanged.includes(run));
+  const isSameCode = unchanged.length === Math.abs(head - base);
   return span(
     "muted",
     isSameCode || (shared[base] ?? base) === (shared[head] ?? head) ? "unchanged" : "no step",

@@ -44,15 +44,23 @@ async function environmentsPage(track) {
     ];
     const { machine, environments } = having[lookups.findIndex((lookup) => lookup.has(key))];
     const cells = () => [caseLink(series, [series], { machine, env: environments[0] }), ...results.map(cell)];
-    return results.some(({ status }) => status !== ABSENT) ? [{ series, cells }] : [];
+    const count = results.filter(({ status }) => status === MEASURED).length;
+    return results.some(({ status }) => status !== ABSENT) ? [{ series, cells, count }] : [];
   });
-  const { search, node } = searchedTable(["Benchmark", ...having.map((own) => own.name)], rows);
+  rows.sort((a, b) => b.count - a.count);
+  const titles = having.map((_, i) => `#${i + 1}`); // the names can be too long for a column
+  const { search, node } = searchedTable(["Benchmark", ...titles], rows);
   return [
     el("div", { class: "bar" }, heading, search),
     pickers,
     card(
       "Stored results",
-      muted("Each is one run, compared with the first column, so a small difference may be noise."),
+      el(
+        "dl",
+        {},
+        having.map((own, i) => [el("dt", {}, titles[i]), el("dd", {}, own.name)]),
+      ),
+      muted("Each is one run, compared with #1, so a small difference may be noise."),
       lacking.length > 0 && muted(`No results at this commit: ${lacking.map((own) => own.name).join("; ")}.`),
       node,
     ),
