@@ -13,6 +13,7 @@ import os
 import random
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -122,6 +123,9 @@ def main():
     parser.add_argument("--cases", choices=["first", "second"], default="second")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0], help="one history for each")
     parser.add_argument("--no-asv", action="store_true")
+    parser.add_argument(
+        "--keep", type=Path, metavar="FOLDER", help="copy each repository and its results here"
+    )
     parser.add_argument("--load", metavar="COMMAND", help="keep this running meanwhile")
     options = parser.parse_args()
     cases = (HERE / f"{options.cases}.py").read_text()
@@ -137,6 +141,8 @@ def main():
                     commits = make_commits(toy, cases, names, steps, creep)
                     toy.run("asv", "machine", "--yes")
                     seconds = measure(toy, commits, tool, "run")
+                    if options.keep:
+                        shutil.copytree(toy.root, options.keep / f"{tool}-{options.cases}-{seed}")
                     print(
                         f"{seed}, {tool}: {seconds}; {score(read(toy, commits), steps, creep)}",
                         flush=True,

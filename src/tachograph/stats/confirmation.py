@@ -105,7 +105,7 @@ def _add_creeps(reading: Reading, residuals: Floats, tests: Sequence[Link], tole
         if (window := creep.steepest(drift, least)) is None:
             return
         start, end = window
-        size, residuals[start:end] = drift[end] - drift[start], 0
+        size, residuals[start:end] = float(drift[end] - drift[start]), 0
         if network.parts[start] != network.parts[end]:
             continue
         alike = [test for test in tests if _overlap(window, (test.base, test.head)) >= 0.7]

@@ -1,5 +1,6 @@
 """What the history measures and concludes, against a fake engine."""
 
+import dataclasses
 import json
 
 import numpy as np
@@ -38,6 +39,7 @@ def test_steps_and_creep_over_three_runs_on_unlike_runners(tmp_path, seed):
     assert history.levels() == approx(truth, rel=0.025)
     for step in read_paired(history.files()).steps:
         assert (step.low < step.ratio < step.high, step.creep) == (True, step.case.params == ("3",))
+        assert json.loads(json.dumps(dataclasses.asdict(step)))["worse"] is (step.ratio > 1)
 
 
 def test_a_long_chain_of_nightly_runs_neither_wanders_nor_raises_an_alarm(tmp_path):

@@ -65,8 +65,7 @@ def test_a_commit_that_changes_only_a_numba_callee(tmp_path, env_dir):
     toy = Toy(tmp_path, env_dir, **PLUGIN)
     toy.write(
         {
-            "benchmarks/suite.py": "from stored import write_results
-from toy.caller import f\ndef track_value(): return f()",
+            "benchmarks/suite.py": "from toy.caller import f\ndef track_value(): return f()",
             "src/toy/caller.py": """
                 import numba
                 from .callee import g
