@@ -30,6 +30,7 @@ class FakeHistory:
         self.kind, self.version, self.method = kind, "1", "first"
         self.slowness = 1.0  # of the runner
         self.unbuilt = set()
+        self.affecting = None  # the commits that footprints call affected, if not all
         self.jobs, self.rounds = [], 0
 
     def backlog(self, places=None, cpu="usual", **options):
@@ -51,6 +52,10 @@ class FakeHistory:
         self.jobs.append(job)
         if self.place[job.commit] in self.unbuilt:
             return Outcome(unbuilt=[job.commit])
+        for other, names in job.reusable.items() if self.affecting is not None else ():
+            first, last = sorted((self.place[other], self.place[job.commit]))
+            if names and not any(first < place <= last for place in self.affecting):
+                return Outcome(unaffected={other: names})
         other = next((c for c in job.others if self.place[c] not in self.unbuilt), None)
         base, head = (job.commit, other) if other in job.newer else (other, job.commit)
         rule = job.rule if other else Rule("alone")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tachograph.cli.options import Bench, Config, Environment, Full, Pin, compile_bench
+from tachograph.cli.options import Bench, Config, Environment, Full, MeasureAll, Pin, compile_bench
 from tachograph.cli.site import announce
 from tachograph.errors import TachographError
 
@@ -30,6 +30,7 @@ def run(
     force: Annotated[
         bool, typer.Option("--force", help="Measure even what has a result, or is unchanged.")
     ] = False,
+    measure_all: MeasureAll = False,
     threshold: Annotated[
         float, typer.Option(min=0, metavar="PERCENT", help="The least step to confirm.")
     ] = 3.0,
@@ -60,7 +61,16 @@ def run(
         )
     full = full or os.environ.get("TACHOGRAPH_PROFILE") == "full"
     options = Options(
-        bench or (), environment or (), pin or (), machine, full, retry_failed, force, seconds, threshold
+        bench or (),
+        environment or (),
+        pin or (),
+        machine,
+        full,
+        retry_failed,
+        force,
+        seconds,
+        threshold,
+        measure_all,
     )
     with open_project(config) as project:
         check_target(project)

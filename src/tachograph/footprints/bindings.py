@@ -5,6 +5,7 @@ or that reads such a name, may have done anything, and so affects every case tha
 """
 
 import ast
+import builtins
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -72,6 +73,8 @@ class Bindings:
                 continue
             if not effects.only_binds(statement.node, module, self._plain_classes(file, change)):
                 raise _runs(file, statement)
+            if "*" not in module.times_bound and statement.variables - _known_names(statement, module):
+                raise _runs(file, statement)  # it may fail
             yield from statement.bound
             if "__all__" in statement.bound:
                 old, new = _exported(change.before), _exported(change.after)
@@ -184,6 +187,12 @@ class Bindings:
         return not change or (origin[1] in change.before.times_bound) != (
             origin[1] in change.after.times_bound
         )
+
+
+def _known_names(statement: Statement, module: Outline) -> set[str]:
+    arguments = {part.arg for part in statement.parts if isinstance(part, ast.arg)}
+    private = {name for name in statement.variables if "__" in name}
+    return {*module.times_bound, *vars(builtins), *statement.assigned, *arguments, *private}
 
 
 def _imported(module: Outline) -> dict[str, object]:

@@ -10,7 +10,7 @@ from tachograph.history import recording, rows, store
 from tachograph.history.jobs import Job, Outcome, Work
 from tachograph.history.order import next_commit
 from tachograph.history.records import CaseRecord, Record
-from tachograph.history.reuse import Reuse, Sources
+from tachograph.history.reuse import Reuse, Sources, usable
 from tachograph.history.review import Review
 from tachograph.history.rules import Purpose, Rule
 from tachograph.history.store import Series
@@ -102,9 +102,13 @@ class Backlog:
         names, others = self.todo[commit], [*older, *newer][:_CANDIDATES]
         known = self._reuse.known(commit, names) if self._reuse else None
         environment = self._series.environment.name
-        return Job(
+        job = Job(
             commit, others, environment, self._cases(names), Rule("neighbour"), True, frozenset(newer), known
         )
+        if not (self._work.options.force or self._work.options.measure_all):
+            nearest = {other: usable(self._series, self._work, other) for other in (*older[:1], *newer[:1])}
+            job.reusable = {other: [name for name in names if name in own] for other, own in nearest.items()}
+        return job
 
     def _neighbours(self, commit: str) -> tuple[list[str], list[str]]:
         """The nearest commits with results before it on its line, and after it."""
@@ -140,6 +144,9 @@ class Backlog:
                     self.failures.append(
                         f"{name} failed at {commit[:8]}: {failed[0].failure.partition(': ')[2]}"
                     )
+        for other, names in outcome.unaffected.items():
+            own = usable(self._series, self._work, other)
+            self._copy(commit, {other: {name: own[name] for name in names}}, outcome, is_identical=False)
         if self._reuse and self.todo[commit]:
             self._copy(
                 commit, self._reuse.by_fingerprint(commit, outcome.installed, self.todo[commit]), outcome
@@ -155,10 +162,10 @@ class Backlog:
             if not self.todo[commit]:
                 del self.todo[commit]
 
-    def _copy(self, commit: str, sources: Sources, outcome: Outcome) -> None:
+    def _copy(self, commit: str, sources: Sources, outcome: Outcome, is_identical: bool = True) -> None:
         for other, own in sources.items():
             record = self._record("neighbour", other, commit, recording.copied(self._cases(own), own), commit)
-            record.identical = True
+            record.identical, record.unaffected = is_identical, not is_identical
             self._store(record, outcome)
             self._unreviewed += 1
         if sources and not self.todo[commit] and not outcome.comparison:

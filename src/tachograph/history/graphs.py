@@ -10,7 +10,7 @@ import numpy as np
 from tachograph.engine.cases import Thresholds
 from tachograph.history.records import BenchmarkRecord, CaseRecord, Record
 from tachograph.model import HEAD, SIDES, CaseId, Estimate
-from tachograph.stats import confirmation
+from tachograph.stats import confirmation, loops
 from tachograph.stats.levels import Floats, Link
 
 Entry = tuple[Record, CaseRecord]
@@ -31,11 +31,16 @@ class Graph:
     def values(self) -> dict[str, float]:
         """The raw value at each commit where the case worked, oldest commit first."""
         found: dict[str, float] = {}
+        assumed: set[str] = set()  # their values are copies, which give way to a measurement
         for record, entry in self.entries:
             for commit, value in zip(record.commits, entry.values, strict=True):
                 is_first = commit == record.subject or commit not in found
-                if commit and commit in self.position and value is not None and is_first:
+                replaces_copy = commit in assumed and not (record.unaffected or record.identical)
+                if commit and commit in self.position and value is not None and (is_first or replaces_copy):
                     found[commit] = value
+                    assumed.discard(commit)
+                    if record.unaffected:
+                        assumed.add(commit)
         return dict(sorted(found.items(), key=lambda item: self.position[item[0]]))
 
     @functools.cached_property
@@ -60,6 +65,28 @@ class Graph:
 
     @functools.cached_property
     def links(self) -> list[Link]:
+        return [
+            link for record, link in self._recorded_links if not record.unaffected
+        ] + self.unaffected_links
+
+    @functools.cached_property
+    def measured_links(self) -> list[Link]:
+        return [link for record, link in self._recorded_links if not (record.unaffected or record.identical)]
+
+    @functools.cached_property
+    def unaffected_links(self) -> list[Link]:
+        """Less those under a measurement that disagrees: there a footprint may have missed a change."""
+        claimed = [link for record, link in self._recorded_links if record.unaffected]
+        if not claimed:
+            return []
+        exact = [link for record, link in self._recorded_links if record.unaffected or record.identical]
+        doubts = loops.disagreeing(len(self.commits), exact, self.measured_links, self._tolerances)
+        return [
+            link for link in claimed if not any(link.base < d.head and d.base < link.head for d in doubts)
+        ]
+
+    @functools.cached_property
+    def _recorded_links(self) -> list[tuple[Record, Link]]:
         node = {commit: i for i, commit in enumerate(self.commits)}
         links = []
         for record, entry in self.entries:
@@ -67,15 +94,18 @@ class Graph:
                 found, base, head = self._estimate(entry), node[record.base], node[record.head]
                 if base > head:
                     found, base, head = found._replace(centre=-found.centre), head, base
-                links.append(Link(base, head, found, record.tail))
+                links.append((record, Link(base, head, found, record.tail)))
         return links
 
     @functools.cached_property
-    def reading(self) -> confirmation.Reading:
+    def _tolerances(self) -> Floats:
         sizes = np.abs(np.array(list(self.values.values())))
         least = np.maximum(self.percent / 100 * sizes, self.about.floor)
-        tolerances = np.log1p(least / sizes) if self.is_relative else least / self.scale
-        return confirmation.read(len(sizes), self.links, np.maximum(tolerances, 1e-6))
+        return np.maximum(np.log1p(least / sizes) if self.is_relative else least / self.scale, 1e-6)
+
+    @functools.cached_property
+    def reading(self) -> confirmation.Reading:
+        return confirmation.read(len(self.commits), self.links, self._tolerances)
 
     def levels(self, stored: StoredValue, fixed: Mapping[str, float] | None = None) -> dict[str, float]:
         """What to store at each commit. `fixed` has the levels of commits that another line shares."""

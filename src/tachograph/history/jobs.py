@@ -20,6 +20,7 @@ class Options:
     force: bool = False
     budget: float | None = None  # seconds
     threshold: float = 3.0  # percent
+    measure_all: bool = False  # whether benchmarks are measured that a commit cannot affect
 
 
 @dataclass
@@ -61,6 +62,8 @@ class Job:
     newer: frozenset[str] = frozenset()  # those of `others` that come after `commit`
     # By fingerprint, the benchmarks that need not run. None to take no fingerprint.
     known: Mapping[str, Sequence[str]] | None = None
+    # By commit, the benchmarks that can take its results if they are unaffected.
+    reusable: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 @dataclass
@@ -69,3 +72,4 @@ class Outcome:
     packages: Mapping[str, str] = field(default_factory=dict)
     installed: str | None = None  # the fingerprint
     unbuilt: list[str] = field(default_factory=list)  # commits
+    unaffected: dict[str, list[str]] = field(default_factory=dict)  # the part of the job's `reusable` that is

@@ -9,6 +9,7 @@ from tachograph.history.graphs import Graph, StoredValue
 from tachograph.history.rules import Purpose
 
 _SPANS = (6, 36, 216, 1296)  # every stretch of so many commits lies under a comparison at least as long
+_MOST_UNCHECKED = 24  # unaffected commits
 
 
 class Need(NamedTuple):
@@ -24,7 +25,10 @@ def needs(graph: Graph, stored: StoredValue) -> list[Need]:
     apart = [
         Need("neighbour", commits[gap], commits[gap + 1]) for gap in np.flatnonzero(~reading.network.joined)
     ]
-    distant = [Need("distant", commits[base], commits[head]) for base, head in _uncovered(graph)]
+    distant = [
+        Need("distant", commits[base], commits[head])
+        for base, head in (*_uncovered(graph), *_unchecked(graph))
+    ]
     suspects = [Need("confirm", commits[base], commits[head]) for base, head in reading.suspects]
     steps = [Need("confirm", commits[a], commits[b]) for a, b in reading.suspects if b == a + 1]
     for stage in (apart, [*distant, *steps], [*suspects, *_unanchored(graph, stored)]):
@@ -51,6 +55,19 @@ def _uncovered(graph: Graph) -> Iterator[tuple[int, int]]:
             elif lengths[gap + 1] - lengths[start] >= span:
                 yield start, gap + 1
                 start = gap + 1
+
+
+def _unchecked(graph: Graph) -> Iterator[tuple[int, int]]:
+    """Measure across unaffected commits now and then, which bounds what a footprint can have missed."""
+    is_assumed = np.zeros(len(graph.commits) - 1, bool)
+    for links, value in ((graph.unaffected_links, True), (graph.measured_links, False)):
+        for link in links:
+            is_assumed[link.base : link.head] = value
+    gaps = np.flatnonzero(is_assumed).tolist()
+    for first, last in zip(
+        gaps[::_MOST_UNCHECKED], gaps[_MOST_UNCHECKED - 1 :: _MOST_UNCHECKED], strict=False
+    ):
+        yield first, last + 1
 
 
 def _unanchored(graph: Graph, stored: StoredValue) -> Iterator[Need]:

@@ -47,6 +47,7 @@ class Record:
     benchmarks: dict[str, BenchmarkRecord]
     subject: str | None = None  # the side that gets its results from this comparison
     identical: bool = False  # the builds are the same, so nothing was timed
+    unaffected: bool = False  # they differ outside these benchmarks' footprints, so nothing was timed
     tail: float = 0.0
     hardware: dict[str, Any] = field(default_factory=dict)
     dependencies: dict[str, str] = field(default_factory=dict)

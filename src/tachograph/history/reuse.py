@@ -10,6 +10,18 @@ from tachograph.history.store import Series
 Sources = dict[str, dict[str, Record]]  # by commit and benchmark, the comparison that gave it its result
 
 
+def usable(series: Series, work: Work, commit: str) -> dict[str, Record]:
+    """Results of today's benchmark code. A failure may have been bad luck, so it is not reused."""
+    found = {}
+    for name, record in series.solved(commit).items():
+        about, side = record.benchmarks[name], record.subject_side
+        worked = {e.params for e in about.cases if e.values[side] is not None or e.skipped[side]}
+        is_current = about.method == work.methods.get(name)
+        if is_current and worked >= {case.params for case in work.cases[name]}:
+            found[name] = record
+    return found
+
+
 class Reuse:
     def __init__(self, series: Series, work: Work, equivalence: Equivalence) -> None:
         self._series, self._work, self._equivalence = series, work, equivalence
@@ -26,7 +38,9 @@ class Reuse:
         known: dict[str, set[str]] = {}
         for other, installed in () if self._work.options.force else self._installed().items():
             if other != commit:
-                known.setdefault(installed, set()).update(self._usable(other).keys() & set(names))
+                known.setdefault(installed, set()).update(
+                    usable(self._series, self._work, other).keys() & set(names)
+                )
         return {installed: sorted(own) for installed, own in known.items() if own}
 
     def by_fingerprint(self, commit: str, installed: str | None, names: Iterable[str]) -> Sources:
@@ -55,23 +69,16 @@ class Reuse:
         """The fingerprint of each commit that was built."""
         return {r.subject: r.installed for r in self._series.records if r.subject and r.installed}
 
-    def _usable(self, commit: str) -> dict[str, Record]:
-        """Results of today's benchmark code. A failure may have been bad luck, so it is not reused."""
-        usable = {}
-        for name, record in self._series.solved(commit).items():
-            about, side = record.benchmarks[name], record.subject_side
-            worked = {e.params for e in about.cases if e.values[side] is not None or e.skipped[side]}
-            is_current = about.method == self._work.methods.get(name)
-            if is_current and worked >= {case.params for case in self._work.cases[name]}:
-                usable[name] = record
-        return usable
-
     def _sources(self, names: Iterable[str], alike: list[str]) -> Sources:
         sources: Sources = {}
         left = set(names)
         for other in reversed(alike):
             if left and (
-                own := {name: record for name, record in self._usable(other).items() if name in left}
+                own := {
+                    name: record
+                    for name, record in usable(self._series, self._work, other).items()
+                    if name in left
+                }
             ):
                 sources[other] = own
                 left -= own.keys()

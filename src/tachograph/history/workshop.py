@@ -17,6 +17,7 @@ from tachograph.engine.visits import Settings
 from tachograph.errors import TachographError
 from tachograph.history.jobs import Job, Options, Outcome, Survey
 from tachograph.history.rules import Rule
+from tachograph.history.selection import Selector
 from tachograph.history.store import Environment
 from tachograph.model import HEAD, Benchmark
 
@@ -26,6 +27,7 @@ class Workshop:
 
     def __init__(self, project: Project, options: Options, engine: Engine) -> None:
         self._engine, self._suite = engine, Path(project.conf.benchmark_dir).resolve()
+        self._selector = Selector(engine, project.work_folder / "footprints")
         Benchmarks.check_tree(project.conf.benchmark_dir)
         self._environments = environments.select(project.conf, options.environments, options.pins)
         self._builders = {env.name: Builder(project, env) for env in self._environments}
@@ -74,7 +76,15 @@ class Workshop:
         if job.known is not None:
             outcome.installed = fingerprint(own)
         known = (job.known or {}).get(outcome.installed or "", ())
-        if not (cases := [case for case in job.cases if case.benchmark.name not in known]):
+        cases = [case for case in job.cases if case.benchmark.name not in known]
+        for commit, names in job.reusable.items():
+            candidates = [case for case in cases if case.benchmark.name in names]
+            if candidates and self._build(builder, commit, outcome):
+                sides = (Side(build, self._suite) for build in builder.ensure_pair(job.commit, commit))
+                if unaffected := self._selector.unaffected(next(sides), next(sides), candidates):
+                    outcome.unaffected[commit] = sorted(unaffected)
+                    cases = [case for case in cases if case.benchmark.name not in unaffected]
+        if not cases:
             return outcome
         other = next((commit for commit in job.others if self._build(builder, commit, outcome)), None)
         if other:

@@ -153,3 +153,7 @@ def test_numba_with_a_warm_cache(tmp_path):
         _, head = install(tmp_path / str(index), two(kernel, callee.replace(old, new)))
         reasons.append(Decider(base, head).why_affected(footprint))
     assert list(map(bool, reasons)) == [True, True, False]
+
+
+def test_a_statement_that_would_fail_affects_those_that_import_it(tmp_path):
+    assert why(*install(tmp_path, "def run(): pass\n«¦def f(n=missing): pass»"))
