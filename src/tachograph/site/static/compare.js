@@ -40,7 +40,7 @@ function changeCell(track, series, base, head, lasting) {
     ];
   }
   if (at(editions, base) !== at(editions, head)) return span("muted", "benchmark edited");
-  const unchanged = track.unchanged.filter(
+  const unchanged = [...track.unchanged].filter(
     (run) => run > Math.min(base, head) && run <= Math.max(base, head),
   );
   const isSameCode = unchanged.length === Math.abs(head - base);

@@ -34,6 +34,7 @@ function loadTrack(entry) {
   return once(entry, async () => {
     const track = { ...entry, ...(await loadData(entry.file)) };
     track.commits = entry.commits.map((position) => loaded.index.commits[position]);
+    track.unchanged = new Set(track.unchanged);
     const runOf = new Map(track.commits.map((commit, run) => [commit.hash, run]));
     const described = new Map(loaded.index.benchmarks.map((benchmark) => [benchmark.name, benchmark]));
     track.benchmarks = track.benchmarks.map((own) =>

@@ -24,7 +24,7 @@ function runRemarks({ track, benchmark }, run) {
   return present([
     run in shared
       ? `unchanged since ${short(track.commits[shared[run]])}`
-      : track.unchanged.includes(run) && "unchanged",
+      : track.unchanged.has(run) && "unchanged",
     at(solved, run) && "solved from paired comparisons",
     at(editions, run) !== at(editions, lastRun) && "an older version of the benchmark",
   ]);
@@ -35,7 +35,7 @@ function caseTraces(view, series, abouts) {
   const { track, benchmark, measure, isAdjusted, resultOf } = view;
   const isDense = view.runs.length > DENSE;
   const hasMarkers = view.runs.length * view.cases.length < TOO_MANY_MARKERS;
-  const color = colour(series.colour);
+  const [color, label] = [colour(series.colour), wrapped(series.name)];
   const stretches = Map.groupBy(view.runs, (run) =>
     benchmark.editions.findLastIndex(([start]) => start <= run),
   );
@@ -44,8 +44,9 @@ function caseTraces(view, series, abouts) {
     const plotted = (value) =>
       Number.isFinite(measure.of(value, series)) ? measure.of(value, series) : null;
     const y = results.map((result) => plotted(isAdjusted ? result.adjusted : result.value));
-    const isCopy = x.map((run) => run in benchmark.shared || track.unchanged.includes(run));
+    const isCopy = (hasMarkers ? x : []).map((run) => run in benchmark.shared || track.unchanged.has(run));
     const reach = (side) =>
+      hasMarkers &&
       results.map((result, i) => (y[i] == null || isCopy[i] ? 0 : Math.abs(y[i]) * result[side]));
     const [down, up] = measure.isRate ? ["above", "below"] : ["below", "above"];
     const isOld = at(benchmark.editions, x[0]) !== at(benchmark.editions, benchmark.lastRun);
@@ -72,8 +73,7 @@ function caseTraces(view, series, abouts) {
       },
       text: results.map(
         (r, i) =>
-          y[i] != null &&
-          `<b>${plain(valueText(view, series, r))}</b><br>${wrapped(series.name)}<br>${abouts.get(x[i])}`,
+          y[i] != null && `<b>${plain(valueText(view, series, r))}</b><br>${label}<br>${abouts.get(x[i])}`,
       ),
       hoverinfo: "text",
     };

@@ -130,7 +130,7 @@ function overview(track) {
     found.replaceChildren(...present(parts));
   });
 
-  const unchanged = track.unchanged.length ? ` (${track.unchanged.length} unchanged)` : "";
+  const unchanged = track.unchanged.size ? ` (${track.unchanged.size} unchanged)` : "";
   const extent = `${plural(benchmarks.length, "benchmark")} over ${plural(commits.length, "commit")}${unchanged}`;
   const about = muted(`${extent}, ${day(commits[0])} to ${day(commits.at(-1))}, on ${track.name}`);
   return [

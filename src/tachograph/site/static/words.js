@@ -25,7 +25,7 @@ const digits = (value) => (isExtreme(value) ? value.toExponential(2) : threeDigi
 
 function quantity(value, unit) {
   const [size, symbol] = scaleFor(value, unit);
-  const isCount = size === 1 && Number.isInteger(value) && Math.abs(value) < 1e7;
+  const isCount = size === 1 && Math.abs(value) >= 1000 && Number.isInteger(value) && Math.abs(value) < 1e7;
   return `${isCount ? value.toLocaleString("en") : digits(value / size)} ${symbol}`.trim();
 }
 
