@@ -27,11 +27,10 @@ sys.path.insert(0, str(HERE.parents[1] / "tests"))
 from toy import Toy  # noqa: E402
 
 COMMITS = 30
-CONF = {  # the same commands for both tools, whose defaults differ
+CONF = {"matrix": {"numpy": np.__version__}, "regressions_thresholds": {".*": 0.03}}
+COMMANDS = {  # the same for both tools when their times are compared, as their defaults differ
     "build_command": ["python -m pip wheel --no-deps -w {build_cache_dir} {build_dir}"],
     "install_command": ["in-dir={env_dir} python -m pip install --no-deps --force-reinstall {wheel_file}"],
-    "matrix": {"numpy": np.__version__},
-    "regressions_thresholds": {".*": 0.03},
 }
 
 
@@ -137,7 +136,9 @@ def main():
             steps, creep = plant(names, random.Random(seed))
             for tool, read in (("tachograph", ours), ("asv", stock))[: 1 if options.no_asv else 2]:
                 with tempfile.TemporaryDirectory() as folder:
-                    toy = Toy(Path(folder), Path(folder, "env"), **CONF)
+                    toy = Toy(
+                        Path(folder), Path(folder, "env"), **CONF, **({} if options.no_asv else COMMANDS)
+                    )
                     commits = make_commits(toy, cases, names, steps, creep)
                     toy.run("asv", "machine", "--yes")
                     seconds = measure(toy, commits, tool, "run")

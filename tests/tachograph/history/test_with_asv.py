@@ -241,8 +241,10 @@ def test_without_posix_publishing_works_and_measuring_is_refused(tmp_path, env_d
     toy = Toy(tmp_path, env_dir)
     write_results(toy.root / "results", {"time_a": {"values": [1]}}, hashes=[toy.commit(VALUE)])
     program = """if True:
-        import asv.util, psutil, os, signal
-        del os.getuid, os.fork, os.killpg, signal.SIGKILL, signal.SIGSTOP
+        import asv.util, psutil, os, signal, sys
+        del os.getuid, os.killpg, signal.SIGKILL, signal.SIGSTOP
+        if "run" in sys.argv:  # asv's publishing needs it here, and spawns on Windows
+            del os.fork
         from tachograph.cli import main
         main()
     """
