@@ -4,6 +4,7 @@ import itertools
 import os
 import pkgutil
 import re
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,10 @@ from typing import Any
 from tachograph.engine.rounds import Interpreters, Round, Stage
 from tachograph.inside import labels
 from tachograph.model import Benchmark, CaseId, Failure
+
+_SLOW_IMPORT = 5.0  # seconds
+# An address, a time, or a collection in the order of its hashes: the two sides may have these in common.
+_MAY_VARY = re.compile(r"0x|\d{7}|\d:\d|[{[]|', '")
 
 
 @dataclass
@@ -27,11 +32,13 @@ def discover(
     suites = dict.fromkeys(side.suite for side in stage.sides.values())
     with interpreters.new_round(stage) as first, interpreters.new_round(stage) as second:
         for module in dict.fromkeys(name for suite in suites for name in modules(suite, patterns)):
+            start = time.perf_counter()
             described, failures = _describe(first, module, share_imports)
             if failures:
                 found.failures[module] = failures
-            listed = [entry["fields"] for entries in described.values() for entry in entries]
-            if any(fields["params"] and _may_match(fields, patterns) for fields in listed):
+            listed = [[entry["fields"] for entry in entries] for entries in described.values()]
+            is_spared = time.perf_counter() - start > _SLOW_IMPORT and _look_steady(listed)
+            if not is_spared and any(f["params"] and _may_match(f, patterns) for own in listed for f in own):
                 _mask_what_varies(described, _describe(second, module, share_imports)[0])
             for side, entries in described.items():
                 found.benchmarks[side] += [Benchmark(module, **entry) for entry in entries]
@@ -72,6 +79,15 @@ def _literal_start(pattern: str) -> str:
 
 def _can_agree(start: str, prefix: str) -> bool:
     return all(wanted in (".", present) for wanted, present in zip(start, prefix, strict=False))
+
+
+def _look_steady(sides: list[list[dict[str, Any]]]) -> bool:
+    """Whether the two sides' imports already show that no parameter's text varies."""
+    params = [{fields["name"]: fields["params"] for fields in side} for side in sides]
+    texts = (
+        (text for columns in params[0].values() for column in columns for text in column) if params else ()
+    )
+    return len(params) == 2 and params[0] == params[1] and not any(map(_MAY_VARY.search, texts))
 
 
 def _may_match(fields: dict[str, Any], patterns: Sequence[re.Pattern[str]]) -> bool:

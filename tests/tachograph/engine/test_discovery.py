@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tachograph.engine.discovery import modules
+from tachograph.engine.discovery import _look_steady, modules
 from tachograph.inside import labels
 
 PIECES = ["^", "a", "b", "ab", r"\.", ".", "*", "?", "|", "time_x", "(?i)", "{0}", "A", r"\w", "$"]
@@ -41,3 +41,16 @@ def test_a_label_finds_its_value_in_a_third_process(forms):
         labels.steady([form.format(f"{run}{i}") for i, form in enumerate(forms)], forms, {}) for run in "pqr"
     )
     assert [labels.find(label, third) for label in labels.masked(first, second)] == list(range(len(forms)))
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "is_steady"),
+    [
+        ("'Path (10, 0.5)'", "'Path (10, 0.5)'", True),
+        ("'/t/a'", "'/t/b'", False),
+        ("<F 0x7F3A>", "<F 0x7F3A>", False),
+        ("('a', 'b')", "('a', 'b')", False),
+    ],
+)
+def test_a_slow_module_is_imported_again_unless_its_parameters_are_steady(base, head, is_steady):
+    assert _look_steady([[{"name": "time_it", "params": [[text]]}] for text in (base, head)]) == is_steady
