@@ -1,7 +1,8 @@
 """numba compilation with a disk cache that is safe across versions of this package.
 
 numba's own cache checks only the file that holds the cached function, so it would keep running old code
-after a change to a callee in another file. Ours is stamped with all of the package's source.
+after a change to a callee in another file. Ours is stamped with all the source that the function can
+call: its own subpackage, and the modules at the top. No subpackage imports another.
 """
 
 import contextlib
@@ -16,30 +17,36 @@ from numba.core.ccallback import CFunc
 
 
 @functools.cache
-def _source_digest() -> bytes:
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
+def _source_digest(subpackage: str) -> bytes:
+    top, digest = Path(__file__).parent, hashlib.sha256()
+    for path in sorted({*top.glob("*.py"), *(top / subpackage).rglob("*.py")}):
         digest.update(path.read_bytes())
     return digest.digest()
 
 
-def _cache(compiled: Any) -> None:
+def _subpackage(function: Callable[..., Any]) -> str:
+    """Empty, which stands for the whole package, if the function comes from outside it."""
+    package, _, rest = (function.__module__ or "").partition(".")
+    return rest.partition(".")[0] if package == __package__ else ""
+
+
+def _cache(compiled: Any, function: Callable[..., Any]) -> None:
     with contextlib.suppress(RuntimeError):  # no writable cache folder: compile in each process
         compiled.enable_caching()
-        compiled._cache._cache_file._source_stamp = _source_digest()
+        compiled._cache._cache_file._source_stamp = _source_digest(_subpackage(function))
 
 
 def jit(function: Callable[..., Any]) -> Any:
     """Compile `function` on first use. It runs without the GIL, and divides as numpy does."""
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     if not numba.config.DISABLE_JIT:
-        _cache(compiled)
+        _cache(compiled, function)
     return compiled
 
 
 def callback(function: Callable[..., None], *arguments: Any) -> Any:
     """Compile `function` now, as a C function of the numba types `arguments`. Its pointer is `.address`."""
     compiled = CFunc(function, (arguments, numba.void), locals={}, options={"error_model": "numpy"})
-    _cache(compiled)
+    _cache(compiled, function)
     compiled.compile()
     return compiled
