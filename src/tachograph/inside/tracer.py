@@ -10,7 +10,6 @@ import collections
 import contextlib
 import gc
 import inspect
-import opcode
 import os
 import resource
 import signal
@@ -19,15 +18,19 @@ import threading
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, Iterator
 
-from . import tracer_names
+from . import frames, tracer_names
 
 _PROCESS_EVENTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork", "os.forkpty")
+_FILE_EVENTS = {  # with the field that each fills
+    "open": "files",
+    "sqlite3.connect": "files",
+    "os.listdir": "folders",
+    "os.scandir": "folders",
+    "ctypes.dlopen": "native",
+}
+_HEEDED_EVENTS = {*_PROCESS_EVENTS, *_FILE_EVENTS, "object.__getattr__", "sys.settrace"}
 _STARTS_A_THREAD = {"_start_joinable_thread", "_start_new_thread", "start_new", "start_new_thread"}
 _ASKS_THE_SYSTEM = {"ctypes.util", "platform", "uuid"}  # their child processes are `uname` and the like
-_IMPORT_SYSTEM = ("importlib._bootstrap", "_frozen_importlib")
-_IMPORT_OPCODES = {
-    opcode.opmap.get(name) for name in ("IMPORT_NAME", "IMPORT_FROM", "IMPORT_STAR", "CALL_INTRINSIC_1")
-}
 _COPIES_DOCSTRINGS = {
     "abc",
     "collections",
@@ -71,7 +74,12 @@ class Tracer:
         else:
             threading.settrace(self._on_call)
             sys.settrace(self._on_call)
-        sys.addaudithook(self._on_audit)
+
+        def on_audit(event: str, arguments: tuple[Any, ...]) -> None:  # a method costs several times more
+            if event in _HEEDED_EVENTS and (event != "object.__getattr__" or arguments[1] == "__code__"):
+                self._on_audit(event, arguments, sys._getframe().f_back)
+
+        sys.addaudithook(on_audit)
 
     @contextlib.contextmanager
     def recording(self, measuring: bool = False) -> Iterator[None]:
@@ -157,7 +165,11 @@ class Tracer:
             self.code.append(("functions", file, code))
             if self.is_measuring:
                 self.code.append(("measured", file, code))
-        elif self.is_measuring and "__doc__" in code.co_names and _module(frame) not in _COPIES_DOCSTRINGS:
+        elif (
+            self.is_measuring
+            and "__doc__" in code.co_names
+            and frames.module_name(frame) not in _COPIES_DOCSTRINGS
+        ):
             self.found["traits"].add("reads docstrings")
         if code.co_flags & inspect.CO_OPTIMIZED or file:
             self._check_for_threads(code, frame)
@@ -170,7 +182,7 @@ class Tracer:
         """Not every Python has an audit event for a new thread."""
         if not _STARTS_A_THREAD.isdisjoint(code.co_names):
             self.found["traits"].add("concurrent")
-            if not self.monitoring and _module(frame) != "threading":
+            if not self.monitoring and frames.module_name(frame) != "threading":
                 self.found["opaque"].add("starts a thread that cannot be traced")
 
     def _imported(self, file: str, code: CodeType, space: dict[str, Any]) -> None:
@@ -193,32 +205,35 @@ class Tracer:
             if name not in read:
                 frame = sys._getframe().f_back
                 reader = frame and modules.get(id(frame.f_globals))
-                if frame and reader and frame.f_code is reader[2] and _is_importing(frame):
+                if frame and reader and frame.f_code is reader[2] and frames.is_importing(frame):
                     found["imports"].add((reader[0], file))
-                elif not (frame and _is_bookkeeping(frame)):
+                elif not (frame and frames.is_bookkeeping(frame)):
                     read.add(name)
                     found["reads"].add((file, name))
             return get(module, name)
 
         return type("module", (_Watched,), {"__getattribute__": __getattribute__, "__slots__": ()})
 
-    def _on_audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "object.__getattr__":
-            if arguments[1] == "__code__" and type(arguments[0]) is FunctionType:
-                self._took_code(arguments[0], sys._getframe(1))
-        elif event in ("open", "os.listdir", "os.scandir", "ctypes.dlopen", "sqlite3.connect"):
-            self._opened(event, arguments[0], sys._getframe().f_back)
+    def _on_audit(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        if event in _FILE_EVENTS:
+            self._opened(_FILE_EVENTS[event], arguments[0], frame)
         elif event in _PROCESS_EVENTS and self.is_active:  # the worker forks too
-            if any(_module(frame) in _ASKS_THE_SYSTEM for frame in _callers(sys._getframe())):
+            if any(frames.module_name(caller) in _ASKS_THE_SYSTEM for caller in frames.callers(frame)):
                 self.asked_the_system = True
             else:
                 self.found["opaque"].add(_STARTED_A_PROCESS)
-        elif event == "sys.settrace" and not self.monitoring and _module(sys._getframe(1)) != "threading":
+        elif event == "object.__getattr__" and frame and type(arguments[0]) is FunctionType:
+            self._took_code(arguments[0], frame)
+        elif (
+            event == "sys.settrace"
+            and not self.monitoring
+            and not (frame and frames.module_name(frame) == "threading")
+        ):
             self.found["opaque"].add("uses a tracer of its own")
 
     def _took_code(self, function: Any, frame: FrameType) -> None:
         """Compilers read a function's code and never run it. `inspect` wants only its signature."""
-        reader = _module(frame)
+        reader = frames.module_name(frame)
         if reader not in ("inspect", __name__):
             code = function.__code__
             file = self.key(code.co_filename)
@@ -227,14 +242,14 @@ class Tracer:
                 if id(frame.f_globals) not in self.modules:
                     self.found["compilers"].add(reader.partition(".")[0])
 
-    def _opened(self, event: str, path: Any, frame: FrameType | None) -> None:
+    def _opened(self, field: str, path: Any, frame: FrameType | None) -> None:
         if not isinstance(path, (str, bytes, os.PathLike)):
             return
         file = self.key(os.path.abspath(os.fsdecode(path)))
-        if not file or (frame and _is_finding_a_module(frame)):
+        if not file or (frame and frames.is_finding_a_module(frame)):
             return
         if file.endswith(".dist-info/METADATA"):
-            for caller in _callers(frame):
+            for caller in frames.callers(frame):
                 owner = self.modules.get(id(caller.f_globals))
                 if owner and caller.f_code is owner[2]:
                     name = tracer_names.name_being_assigned(caller)
@@ -243,14 +258,7 @@ class Tracer:
                         return
                 if owner:
                     break
-        field = {"os.listdir": "folders", "os.scandir": "folders", "ctypes.dlopen": "native"}.get(
-            event, "files"
-        )
         self.found[field].add(file)
-
-
-def _module(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__name__"))
 
 
 def _file_of(module: Any) -> str | None:
@@ -258,35 +266,6 @@ def _file_of(module: Any) -> str | None:
     is_module = issubclass(type(module), ModuleType)
     file = ModuleType.__getattribute__(module, "__dict__").get("__file__") if is_module else None
     return file if isinstance(file, str) else None
-
-
-def _callers(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame:
-        yield frame
-        frame = frame.f_back
-
-
-def _is_importing(frame: FrameType) -> bool:
-    return frame.f_code.co_code[frame.f_lasti] in _IMPORT_OPCODES
-
-
-def _is_bookkeeping(frame: FrameType) -> bool:
-    """Whether the frame looks at modules without depending on what they define."""
-    module = _module(frame)
-    if module.startswith(_IMPORT_SYSTEM):  # an extension that is being imported has no frame of its own
-        return frame.f_code.co_name != "_call_with_frames_removed"
-    if module == "inspect":  # it only hands the globals to `eval`, which is traced
-        return frame.f_code.co_name == "get_annotations"
-    return module in ("dataclasses", __name__, tracer_names.__name__)
-
-
-def _is_finding_a_module(frame: FrameType) -> bool:
-    if not _module(frame).startswith(_IMPORT_SYSTEM):
-        return False
-    # A loader also serves `pkgutil.get_data` and `inspect.getsource`.
-    return frame.f_code.co_name != "get_data" or bool(
-        frame.f_back and frame.f_back.f_code.co_name == "get_code"
-    )
 
 
 def _has_child() -> bool:
