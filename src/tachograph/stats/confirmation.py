@@ -60,8 +60,11 @@ def read(count: int, links: Sequence[Link], tolerances: Floats) -> Reading:
         if link.tail:
             attempts.setdefault((link.base, link.head), []).append(link)
     tests = {ends: _pooled(own) for ends, own in attempts.items()}
-    # The comparison that raised a suspicion was chosen for being large, so its test replaces it.
-    others = [link for link in links if link[:2] not in tests or not (link.tail or link.estimate.error)]
+    # A comparison that raised a suspicion was chosen for being large, so it goes unless its test agrees.
+    refuted = {ends for ends, test in tests.items() if not is_change(test.estimate, test.tail)}
+    others = [
+        link for link in links if not link.tail and (link[:2] not in refuted or not link.estimate.error)
+    ]
     network = Network(count, [*others, *tests.values()])
     changes = network.changes
     reading = Reading(network, np.abs(changes) > _ERRORS_TO_MOVE * network.typical_error)
@@ -80,8 +83,11 @@ def read(count: int, links: Sequence[Link], tolerances: Floats) -> Reading:
                 reading.suspects.append((gap, gap + 1))
         elif is_change(test.estimate, test.tail):
             reading.moving[gap] = True
-            if abs(test.estimate.centre) >= tolerance:
-                reading.steps.append(test)
+            if abs(changes[gap]) >= tolerance and changes[gap] * test.estimate.centre > 0:
+                # The test shows that there is a change, and all the links together how large it is.
+                reading.steps.append(
+                    test._replace(estimate=test.estimate._replace(centre=float(changes[gap])))
+                )
                 residuals[gap] = 0
         elif abs(test.estimate.centre) > tolerance:
             if len(attempts[gap, gap + 1]) < _MOST_ATTEMPTS:
