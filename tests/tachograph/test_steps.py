@@ -29,6 +29,13 @@ def test_steps_among_hosted_runners(tmp_path, size, from_end):
     assert [change.ratio for change in found] == pytest.approx([size] * 6, rel=0.04)
 
 
+def test_steps_in_a_suite_too_wide_to_gauge_the_runs_by_every_series(tmp_path):
+    values = hosted_runners(np.random.default_rng(0), runs=60, series=600)
+    values[30:, :7] *= 1.2
+    write_results(tmp_path, suite(values))
+    assert {(c.name, c.commit) for c in found_in(tmp_path)} == {(f"b{i}", commit_hash(30)) for i in range(7)}
+
+
 def test_a_shift_of_the_whole_suite_is_its_own_finding(tmp_path):
     values = hosted_runners(np.random.default_rng(0))
     values[60:, 1:] *= 2  # the first benchmark stands still, and so has not changed

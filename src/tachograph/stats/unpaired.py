@@ -10,6 +10,7 @@ from tachograph.stats.segments import Cut, Editions, Floats, median, row_medians
 
 _MEMORY_FLOOR = 4 * 2**20  # added to a peak, so that a few pages are not a large ratio
 _NEAR = 3  # runs
+_ENOUGH_SERIES = 256  # to tell how noisy a run is
 _WINDOW = 9  # runs on each side of a shift, in which to see which series moved
 
 
@@ -135,9 +136,10 @@ def _lasting(shifts: list[Shift], runs: int) -> Floats:
 
 def _cuts(logs: Floats, least: Floats, editions: Editions) -> list[list[Cut]]:
     scale = segments.noise(logs)
-    residuals = segments.levels(logs, segments.cuts(logs, scale, least, editions), editions)
-    residuals -= logs
-    residuals /= scale
+    stride = -(-logs.shape[1] // _ENOUGH_SERIES)
+    some, own = logs[:, ::stride], {i // stride: e for i, e in editions.items() if i % stride == 0}
+    rough = segments.levels(some, segments.cuts(some, scale[::stride], least[::stride], own), own)
+    residuals = (some - rough) / scale[::stride]
     return segments.cuts(logs, scale, least, editions, runners.run_noise(residuals))
 
 

@@ -1,5 +1,8 @@
 """Read an asv results folder, with or without the project's repository and configuration."""
 
+import contextlib
+import gc
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -35,7 +38,8 @@ def read_history(folder: Path, repository: Path | None = None, conf: Any = None)
         conf, configured = nearby_config(folder)
         repository = repository or configured
     catalog = Catalog()
-    runs = [read_run(path, catalog) for path in results_files(folder)]
+    with _without_collection():
+        runs = [read_run(path, catalog) for path in results_files(folder)]
     runs.sort(key=lambda run: (run.date, run.last_started))
     branches = [branch for branch in conf.branches if branch] if conf else []
     order = order_commits({run.commit: run.date for run in runs}, repository or folder, branches)
@@ -51,6 +55,18 @@ def read_history(folder: Path, repository: Path | None = None, conf: Any = None)
     ]
     project = str(conf.project) if conf else folder.resolve().parent.name
     return History(project, conf, order, benchmarks, runs, tracks, [*order.notes, *_not_numbers(runs, cases)])
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """Parsing makes millions of lists and no cycle, and looking for cycles would take a fifth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _retired(grid: Grid) -> dict[str, Any]:
