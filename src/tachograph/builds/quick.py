@@ -1,5 +1,6 @@
 """Do what the default build and install commands do, without pip's cost of seconds for each commit."""
 
+import json
 import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -61,9 +62,9 @@ def install(wheels: Sequence[Path], prefix: Path) -> bool:
                 "headers": headers,
             }
             scheme = {name: str(folder) for name, folder in folders.items()}
-            installer.install(
-                wheel, SchemeDictionaryDestination(scheme, str(prefix / "bin" / "python"), "posix"), {}
-            )
+            destination = SchemeDictionaryDestination(scheme, str(prefix / "bin" / "python"), "posix")
+            origin = {"url": wheels[0].absolute().as_uri(), "archive_info": {}}  # marks it as the project's
+            installer.install(wheel, destination, {"direct_url.json": json.dumps(origin).encode()})
     except Exception:  # pip may accept what this library does not, and else says what is wrong
         for record in site.glob("*.dist-info"):
             shutil.rmtree(record)
