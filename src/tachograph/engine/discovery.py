@@ -14,6 +14,7 @@ from tachograph.engine.rounds import Interpreters, Round, Stage
 from tachograph.inside import labels
 from tachograph.model import Benchmark, CaseId, Failure
 
+_RENAMES = re.compile(rb"\bbenchmark_name\b")  # with it, any module can hold any name
 _SLOW_IMPORT = 5.0  # seconds
 # An address, a time, or a collection in the order of its hashes: the two sides may have these in common.
 _MAY_VARY = re.compile(r"0x|\d{7}|\d:\d|[{[]|', '")
@@ -51,7 +52,7 @@ def modules(suite: Path, patterns: Sequence[re.Pattern[str]] = ()) -> list[str]:
     Names and parameters can be made at import, so nothing else in a module's source can rule it out.
     """
     files = dict(_module_files(suite, suite.name))
-    if not patterns or any(b"benchmark_name" in file.read_bytes() for file in files.values() if file):
+    if not patterns or any(_RENAMES.search(file.read_bytes()) for file in files.values() if file):
         return list(files)
     starts = [_literal_start(pattern.pattern) for pattern in patterns]
     prefixes = {module: "".join(f"{part}." for part in module.split(".")[1:]) for module in files}

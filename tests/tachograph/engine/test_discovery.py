@@ -54,3 +54,12 @@ def test_a_label_finds_its_value_in_a_third_process(forms):
 )
 def test_a_slow_module_is_imported_again_unless_its_parameters_are_steady(base, head, is_steady):
     assert _look_steady([[{"name": "time_it", "params": [[text]]}] for text in (base, head)]) == is_steady
+
+
+@pytest.mark.parametrize(
+    ("text", "count"), [("f.benchmark_name = 'a.f'", 3), ("def benchmark_name_of(f): ...", 2)]
+)
+def test_only_a_renamed_benchmark_makes_every_module_count(tmp_path, text, count):
+    (tmp_path / "a.py").touch()
+    (tmp_path / "b.py").write_text(text)
+    assert len(modules(tmp_path, [re.compile(r"^a\.")])) == count
