@@ -62,6 +62,8 @@ class Bindings:
             if isinstance(statement.node, ast.Import | ast.ImportFrom):
                 if "*" in statement.bound or self._loaded(change.before) != self._loaded(change.after):
                     raise _runs(file, statement)
+                if not self._standard_names_exist(statement.node):
+                    raise _runs(file, statement)  # it may fail
                 yield from _imported(change.before).keys() ^ _imported(change.after).keys()
                 yield from (
                     name
@@ -114,6 +116,14 @@ class Bindings:
         return package in sys.stdlib_module_names - _CHANGE_THE_INTERPRETER and not any(
             f"{trees.SITE}/{package}{end}" in self.footprint.modules for end in (".py", "/__init__.py")
         )
+
+    def _standard_names_exist(self, node: ast.Import | ast.ImportFrom) -> bool:
+        """Judged by the modules that this process has loaded, since importing others would run them."""
+        if isinstance(node, ast.Import):
+            return all(alias.name in sys.modules for alias in node.names if self._is_standard(alias.name))
+        if node.level or not self._is_standard(source := node.module or ""):
+            return True
+        return all(hasattr(sys.modules.get(source), alias.name) for alias in node.names)
 
     def _is_defined(self, source: str | None, name: str) -> bool:
         """Whether `source` is a module of the project that defines the name, so that nothing more loads."""

@@ -157,3 +157,8 @@ def test_numba_with_a_warm_cache(tmp_path):
 
 def test_a_statement_that_would_fail_affects_those_that_import_it(tmp_path):
     assert why(*install(tmp_path, "def run(): pass\n«¦def f(n=missing): pass»"))
+
+
+@pytest.mark.parametrize("statement", ["from os import pth", "import json.tol", "import msvcrt"])
+def test_a_new_standard_import_that_fails_affects_those_that_import_it(tmp_path, statement):
+    assert why(*install(tmp_path, f"«¦{statement}»\ndef run(): pass"))
