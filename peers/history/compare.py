@@ -55,7 +55,8 @@ def make_commits(toy, cases, names, steps, creep):
             scales[name] *= steps.get(
                 (name, place), 1.01 if name == creep[0] and 0 < place - creep[1] <= 10 else 1
             )
-        code = f"edition = {place}\ndef size(name, n): return round(n * {scales}[name])"
+        # Every case runs this function, and every commit changes it.
+        code = f"def size(name, n):\n    edition = {place}\n    return round(n * {scales}[name])"
         commits.append(toy.commit({"src/toy/__init__.py": code, "src/toy/work.py": cases}))
     return commits
 
