@@ -6,7 +6,7 @@ from typing import Literal
 
 from tachograph.model import Estimate, Measurement
 from tachograph.stats import decision, failures
-from tachograph.stats.confirmation import is_change, is_suspect
+from tachograph.stats.confirmation import is_change, is_ruled_out
 from tachograph.stats.decision import FEWEST_FOR_A_CHANGE, LOOKS
 
 # neighbour: with the nearest measured commit. distant: with one further back, which closes a loop.
@@ -43,7 +43,7 @@ class Rule:
             return is_precise or is_spent
         if rounds not in LOOKS:
             return False
-        if not is_suspect(found, tolerance):
+        if is_ruled_out(found, tolerance):
             return is_precise or rounds >= FEWEST_FOR_A_CHANGE
         # A large change need not be known to half a point.
         is_precise |= found.error <= abs(found.centre) / 20

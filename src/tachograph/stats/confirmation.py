@@ -48,6 +48,14 @@ def is_suspect(found: Estimate, tolerance: float) -> bool:
     return size > 0 and (size >= _NEAR * tolerance or size + 1.5 * found.error >= CLEAR * tolerance)
 
 
+def is_ruled_out(found: Estimate, tolerance: float) -> bool:
+    """Stricter than not being suspect, since another comparison has already suggested a change."""
+    size = abs(found.centre)
+    return size == found.error == 0 or (
+        size < _NEAR * tolerance and size + 3 * found.error < CLEAR * tolerance
+    )
+
+
 def is_change(found: Estimate, tail: float) -> bool:
     low, high = interval(found, tail)
     return low > 0 or high < 0
@@ -89,21 +97,19 @@ def read(count: int, links: Sequence[Link], tolerances: Floats) -> Reading:
                     test._replace(estimate=test.estimate._replace(centre=float(changes[gap])))
                 )
                 residuals[gap] = 0
-        elif abs(test.estimate.centre) > tolerance:
+        elif abs(test.estimate.centre) > tolerance or _is_disputed(test, links, tolerance):
             if len(attempts[gap, gap + 1]) < _MOST_ATTEMPTS:
                 reading.suspects.append((gap, gap + 1))
             else:
                 reading.undecided.append(test)
     for gap, _ in reading.suspects:
         reading.moving[gap], residuals[gap] = True, 0
-    _add_creeps(
-        reading, residuals, [test for test in tests.values() if test.head > test.base + 1], tolerances
-    )
+    _add_creeps(reading, residuals, list(tests.values()), tolerances)
     return reading
 
 
-def _add_creeps(reading: Reading, residuals: Floats, tests: Sequence[Link], tolerances: Floats) -> None:
-    network = reading.network
+def _add_creeps(reading: Reading, residuals: Floats, every_test: Sequence[Link], tolerances: Floats) -> None:
+    network, tests = reading.network, [test for test in every_test if test.head > test.base + 1]
     stepped = np.concatenate([[0], np.cumsum(network.changes - residuals)])
     least = np.maximum(tolerances, _ERRORS_FOR_CREEP * network.typical_error)
     for _ in range(_MOST_CREEPS):
@@ -124,8 +130,21 @@ def _add_creeps(reading: Reading, residuals: Floats, tests: Sequence[Link], tole
         if is_change(own, test.tail) and own.centre * size > 0 and abs(own.centre) >= tolerances[start]:
             reading.creeps.append(Link(start, end, own._replace(centre=size), test.tail))
             reading.moving[start:end] = True
+            # One step that was measured too small can pass for a creep.
+            gap = start + int(np.argmax(np.diff(drift[start : end + 1]) * np.sign(size)))
+            if (drift[gap + 1] - drift[gap]) / size > 1 / 3 and not any(
+                t[:2] == (gap, gap + 1) for t in every_test
+            ):
+                reading.suspects.append((gap, gap + 1))
         elif abs(own.centre) > tolerances[start]:
             reading.undecided.append(test)
+
+
+def _is_disputed(test: Link, links: Sequence[Link], tolerance: float) -> bool:
+    """Whether a first comparison was sure of a change that its test has not ruled out."""
+    firsts = (link.estimate for link in links if link[:2] == test[:2] and not link.tail)
+    is_sure = any(abs(first.centre) >= max(tolerance, 4 * first.error) for first in firsts)
+    return is_sure and not is_ruled_out(test.estimate, tolerance)
 
 
 def _overlap(first: tuple[int, int], second: tuple[int, int]) -> float:
