@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
@@ -14,6 +14,7 @@ from torch.nn import functional
 from hotpaths.training import checkpoints
 from hotpaths.training.adam import Adam
 from hotpaths.training.batches import Batches, Data, as_batches
+from hotpaths.training.cuda import float32_precision
 from hotpaths.training.graphs import Graphs, is_static, settings
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ class Trainer:
 
     def _computing(self) -> AbstractContextManager[object]:
         if self.device.type == "cuda":
-            return _cuda_precision(self._precision)
+            return float32_precision(tf32=self._precision != "full")
         return self._router.installed() if self._router else contextlib.nullcontext()
 
     def _autocast(self) -> AbstractContextManager[object]:
@@ -180,21 +181,6 @@ def _router_for(model: nn.Module, adam: Adam) -> "Router | None":
     from hotpaths.training.cpu.routing import Router
 
     return Router(model, layers, adam)
-
-
-@contextlib.contextmanager
-def _cuda_precision(precision: Precision) -> Iterator[None]:
-    """Left alone, cuDNN uses TensorFloat-32 and cuBLAS does not."""
-    backends: list[Any] = [torch.backends.cudnn.conv, torch.backends.cudnn.rnn]  # type: ignore[attr-defined]
-    backends += [torch.backends.cuda.matmul] * (precision != "full")
-    before = [backend.fp32_precision for backend in backends]
-    try:
-        for backend in backends:
-            backend.fp32_precision = "ieee" if precision == "full" else "tf32"
-        yield
-    finally:
-        for backend, value in zip(backends, before, strict=True):
-            backend.fp32_precision = value
 
 
 def _mean(batches: list[tuple[float, int]], name: str) -> float:
