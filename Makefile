@@ -33,6 +33,7 @@ peers: $(READY)
 	$(if $(HISTORY),$(BIN)/python peers/steps.py $(HISTORY))
 	$(BIN)/python peers/gate/compare.py
 	$(BIN)/python peers/classifier.py $(RULES)
+	$(BIN)/python peers/classifier_files.py
 
 # A Python that already has the packages is used as it is, so that this works offline.
 gpu-check:

@@ -1,9 +1,12 @@
 """Packet classification on generated rules, with headers drawn from inside them."""
 
 import functools
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
+from . import header_files
 from .common import THREADS, Suite, need, need_gpu
 
 RULES = [100, 1000, 10_000]
@@ -60,6 +63,31 @@ class AccessList(Suite):
 class AccessListFull(AccessList):
     profile = "full"
     params = [[100_000]]
+
+
+class Read(Suite):
+    """From a file in the page cache to headers. The CSV has dotted addresses and named protocols."""
+
+    version = "1"
+    param_names = ["kind"]
+    params = [header_files.KINDS]
+    headers = 200_000
+
+    def work_done(self, kind):
+        return {"packets": self.headers}
+
+    def setup(self, kind):
+        self.read = need("hotpaths.classifier", "read_headers")
+        self.folder = tempfile.TemporaryDirectory()
+        self.path = Path(self.folder.name, "headers")
+        self.path.write_bytes(header_files.contents(kind, *load(1000, self.headers)[2].columns()))
+        self.read(self.path)  # compiles
+
+    def teardown(self, kind):
+        self.folder.cleanup()
+
+    def time_read(self, kind):
+        self.read(self.path)
 
 
 class Memory:

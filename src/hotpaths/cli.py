@@ -29,18 +29,19 @@ app = typer.Typer(
 @app.command()
 def classify(
     rules: Annotated[Path, typer.Argument(help="ClassBench or hexadecimal rules.")],
-    headers: Annotated[str, typer.Argument(help="A trace, CSV, pcap or pcapng; - for standard input.")],
+    headers: Annotated[str, typer.Argument(help="A capture, trace, CSV or flow log; - for standard input.")],
     values: Annotated[bool, typer.Option("--values", help="Add each rule's value byte.")] = False,
     hits: Annotated[bool, typer.Option("--hits", help="Print the hits of each rule instead.")] = False,
     unused: Annotated[bool, typer.Option("--unused", help="Print the rules never hit instead.")] = False,
     numbers: Annotated[Literal["decimal", "hex"] | None, typer.Option(help="For ambiguous headers.")] = None,
+    columns: Annotated[str | None, typer.Option(metavar="NAME,...", help="The headers' columns.")] = None,
     threads: Annotated[int | None, typer.Option(min=1, help="Default: all cores.")] = None,
     method: Literal["auto", "linear"] = "auto",
     device: Literal["cpu", "cuda"] = "cpu",
     launch: Literal["simple", "async", "persistent"] | None = None,
     batch: Annotated[int | None, typer.Option(min=1, help="Headers sent to the GPU at a time.")] = None,
 ) -> None:
-    """Print each header's first matching rule, counted from 0, or -1."""
+    """Print each header's first matching rule, counted from 0; -1 for none; ? if it cannot be read."""
     # A third of a short run would go on numba looking for a BLAS, and on collecting its many objects.
     sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
     gc.disable()
@@ -53,19 +54,29 @@ def classify(
     read = read_rules(rules)
     if not len(read):
         warnings.warn(f"{rules} has no rules, so nothing matches", stacklevel=1)
+    faults = []
+
+    def on_unread(message: str) -> None:
+        faults.append(message)
+        print(f"hotpaths: {message}", file=sys.stderr)
+
     # A bar would be torn up by answers that go to the same terminal.
     visible = hits or unused or not sys.stdout.isatty()
     with (
         Classifier(read, device, threads, method, launch, batch) as classifier,
         _bar(size, visible) as advance,
     ):
-        pieces = stream_headers(headers, numbers, advance)
+        pieces = stream_headers(headers, numbers, advance, columns=columns, on_unread=on_unread)
         if hits or unused:
-            summary = list(replay.totals(classifier, read, pieces, values, unused))
+            summary = replay.totals(classifier, read, pieces, values, unused)
         else:
-            summary = []
-            sys.stdout.writelines(replay.answers(classifier, read, pieces, values))
-    sys.stdout.writelines(summary)
+            summary = ""
+            for lines in replay.answers(classifier, read, pieces, values):
+                sys.stdout.buffer.write(lines)
+                sys.stdout.buffer.flush()
+    sys.stdout.write(summary)
+    if faults:
+        raise typer.Exit(2)
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -19,6 +20,26 @@ def test_generate_then_classify(tmp_path):
 
     again = hotpaths("generate", "r", "h", cwd=tmp_path)
     assert (again.returncode, again.stderr) == (2, "hotpaths: r exists: add --force to overwrite it\n")
+
+
+def test_live_input_is_answered_row_by_row(tmp_path):
+    (tmp_path / "r").write_text("@10.0.0.0/8 0.0.0.0/0 0 : 65535 80 : 80 6/255\n")
+    command = [sys.executable, "-c", "from hotpaths.cli import main; main()", "classify", tmp_path / "r", "-"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, text=True, **pipes) as process, ThreadPoolExecutor() as pool:
+        try:
+            print("ip.src,ip.dst,tcp.srcport,tcp.dstport,ip.proto", file=process.stdin, flush=True)
+            for row, answer in {
+                "10.0.0.1,1.1.1.1,9,80,6": "0",
+                "10.0.0.1,1.1.1.1,,,17": "?",
+                ",,,,": "-1",
+            }.items():
+                print(row, file=process.stdin, flush=True)
+                assert pool.submit(process.stdout.readline).result(timeout=300) == f"{answer}\n"
+        finally:
+            process.stdin.close()
+        assert process.wait() == 2
+        assert "line 3: the row lacks the ports of protocol 17" in process.stderr.read()
 
 
 def test_train_prints_each_epoch():

@@ -2,6 +2,7 @@
 
 from hotpaths.classifier.engine import Classifier
 from hotpaths.classifier.files import (
+    UnreadHeaderWarning,
     UnusedColumnWarning,
     read_headers,
     read_rules,
@@ -16,6 +17,7 @@ __all__ = [
     "Classifier",
     "Headers",
     "Rules",
+    "UnreadHeaderWarning",
     "UnusedColumnWarning",
     "generate",
     "make_headers",

@@ -20,6 +20,7 @@ MAX_RULES = 1_000_000
 
 IPV6 = 0x100  # added to the protocol
 NOT_IP = 0x200  # in place of it; no rule matches
+UNREAD = 0x400  # likewise, where a file does not hold the whole 5-tuple
 ADDRESS6 = np.dtype("S16")  # big-endian, so that it sorts as the number does
 
 
@@ -54,6 +55,11 @@ class Headers:
     @property
     def on_device(self) -> bool:
         return not isinstance(self.words, np.ndarray)
+
+    @property
+    def unread(self) -> Any:
+        """True where the file did not hold a header's whole 5-tuple. Such a header matches no rule."""
+        return self.words[:, 3] == UNREAD
 
     def to_device(self) -> "Headers":
         """A copy on the current CUDA device. A GPU classifier leaves its answers there too."""
@@ -97,6 +103,15 @@ def pack(columns: Any, count: int, xp: Any = np) -> Any:
     words[:, 0], words[:, 1], words[:, 3] = columns[0], columns[1], columns[4]
     words[:, 2] = columns[2] | columns[3] << 16
     return words
+
+
+def with_addresses6(words: NDArray[np.uint32], addresses6: NDArray[np.bytes_]) -> Headers:
+    """Headers from a reader's arrays, in which only the IPv6 rows of `addresses6` have been written."""
+    narrow = (words[:, 3] & IPV6) == 0
+    if narrow.all():
+        return Headers(words)
+    addresses6[narrow] = b""
+    return Headers(words, addresses6)
 
 
 def join(parts: Sequence[Headers]) -> Headers:

@@ -1,108 +1,179 @@
-"""pcap and pcapng captures, through dpkt."""
+"""pcap and pcapng captures. Compiled loops walk the packets, and stop at the records that describe them."""
 
-import itertools
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
+from hotpaths._jit import jit
 from hotpaths.classifier.files import packets
-from hotpaths.classifier.files.source import InputError, PathLike
-from hotpaths.classifier.model import ADDRESS6, IPV6, Headers, pack
+from hotpaths.classifier.files.octets import big32, little32
+from hotpaths.classifier.files.packets import Bytes
+from hotpaths.classifier.files.source import InputError, PathLike, Report, Window
+from hotpaths.classifier.model import ADDRESS6, IPV6, UNREAD, Headers, with_addresses6
+
+Frames = NDArray[np.int32]  # (frames, 3): start, end and link type
 
 _PCAPNG = b"\x0a\x0d\x0d\x0a"
-_PCAP = (b"\xa1\xb2\xc3\xd4", b"\xa1\xb2\x3c\x4d", b"\xa1\xb2\xcd\x34")  # microseconds, nanoseconds, patched
+# Each big-endian magic number, with the size of a packet's head: microseconds, nanoseconds, patched.
+_PCAP = {b"\xa1\xb2\xc3\xd4": 16, b"\xa1\xb2\x3c\x4d": 16, b"\xa1\xb2\xcd\x34": 24}
 MAGIC = {_PCAPNG, *_PCAP, *(magic[::-1] for magic in _PCAP)}
 
-_PIECE = 16_384  # packets
+_SECTION, _INTERFACE, _OLD_PACKET, _SIMPLE_PACKET, _PACKET = 0x0A0D0D0A, 1, 2, 3, 6  # pcapng's blocks
 _LARGEST_RECORD = 1 << 24
-_CUT_OFF = "the file ends in the middle of this packet"
+_MOST_FRAMES = 1 << 14  # in a piece
+# Why a walk stopped.
+_FULL, _INCOMPLETE, _DESCRIPTION, _DAMAGED = range(4)
+_DAMAGE = "the file is damaged: a record's lengths or interface cannot be right"
 
 
-def read(path: PathLike, file: Any) -> Iterator[Headers]:
+def read(path: PathLike, window: Window, report: Report) -> Iterator[Headers]:
     """One header for each packet."""
-    import dpkt
-
-    frames = (_pcapng if file.peek(4)[:4] == _PCAPNG else _pcap)(_Exact(file))
-    for start in itertools.count(1, _PIECE):
-        rows: list[packets.FiveTuple] = []
-        try:
-            rows.extend(itertools.starmap(packets.five_tuple, itertools.islice(frames, _PIECE)))
-        except (ValueError, dpkt.Error) as error:
-            raise InputError(
-                path, f"packet {start + len(rows)}", str(error) or "the file is damaged"
-            ) from None
-        if not rows:
-            return
-        yield _headers(rows)
-
-
-def _headers(rows: list[packets.FiveTuple]) -> Headers:
-    src, dst, *rest = zip(*rows, strict=True)
-    addresses, numbers = np.array([src, dst], ADDRESS6).T.copy(), np.array(rest, np.uint32)
-    wide = (numbers[2] & IPV6) != 0
-    narrow = addresses.view(">u4")[:, ::4] * ~wide[:, None]
-    return Headers(pack([*narrow.T, *numbers], len(rows)), addresses if wide.any() else None)
+    capture = _Pcapng() if window.peek(4) == _PCAPNG else _Pcap()
+    frames, done, stop = np.empty((_MOST_FRAMES, 3), np.int32), 0, _DESCRIPTION
+    try:
+        while stop != _INCOMPLETE or window.extend():
+            if stop == _DAMAGED:
+                raise ValueError(_DAMAGE)
+            if stop == _DESCRIPTION and not capture.describe(window):
+                break
+            data = np.frombuffer(window.data, np.uint8)
+            count, size, stop = capture.walk(data, frames)
+            if count:
+                yield _headers(data, frames[:count], done + 1, report)
+            window.drop(size)
+            done += count
+    except ValueError as error:
+        raise InputError(path, f"packet {done + 1}", str(error)) from None
+    if window.data:
+        report(f"packet {done + 1}", "the file ends in the middle of a record, which has no answer")
 
 
-def _pcap(file: Any) -> Iterator[tuple[int, bytes]]:
-    from dpkt import pcap
+def _headers(data: Bytes, frames: Frames, first: int, report: Report) -> Headers:
+    words, addresses6 = np.empty((len(frames), 4), np.uint32), np.empty((len(frames), 2), ADDRESS6)
+    seen = packets.read_frames(data, frames, words, addresses6.view(np.uint8))
+    if seen & UNREAD:
+        rows = np.flatnonzero(words[:, 3] == UNREAD)
+        for link, at in zip(*np.unique(frames[rows, 2], return_index=True), strict=True):
+            cut = "the packet is malformed, or was captured too short to hold its 5-tuple"
+            report(f"packet {first + rows[at]}", cut if link in packets.LINKS else _unsupported(link))
+    return with_addresses6(words, addresses6) if seen & IPV6 else Headers(words)
 
-    reader = pcap.Reader(file)
-    link = reader.datalink() & 0xFFFF  # the upper bits describe the checksum
-    for _, frame in reader:
-        if not frame:
-            raise ValueError(_CUT_OFF)
-        yield link, frame
+
+def _unsupported(link: int) -> str:
+    return f"link type {link} is not supported: Ethernet, Linux cooked, loopback and raw IP are"
 
 
-def _pcapng(file: Any) -> Iterator[tuple[int, bytes]]:
-    """dpkt's own reader knows only the first interface's link type, so walk the blocks here."""
-    from dpkt import pcapng
+class _Pcap:
+    def describe(self, window: Window) -> bool:
+        """Take a file's header, which comes again where files were joined. False if it is cut off."""
+        if len(head := window.peek(24)) < 24:
+            return False
+        self._big = head[:4] in _PCAP
+        self._head_size = _PCAP[head[:4] if self._big else head[3::-1]]
+        self._link = int.from_bytes(head[20:], _order(self._big)) & 0xFFFF  # the rest describes the checksum
+        if self._link not in packets.LINKS:
+            raise ValueError(_unsupported(self._link))
+        window.drop(24)
+        return True
 
-    links: list[int] = []
-    order: Any = "little"
+    def walk(self, data: Bytes, frames: Frames) -> tuple[int, int, int]:
+        return _walk_pcap(data, self._big, self._head_size, self._link, frames)
 
-    def parse(name: str) -> Any:
-        """The fixed part alone: dpkt would also decode comments, which need not be valid text."""
-        kind = getattr(pcapng, name + "LE" * (order == "little"))
-        fixed = kind()
-        pcapng.dpkt.Packet.unpack(fixed, block)
-        return fixed
 
-    while block := file.read(12):
-        if block[:4] == _PCAPNG:
-            links, order = [], "little" if block[8:] == b"\x4d\x3c\x2b\x1a" else "big"
-        kind, length = int.from_bytes(block[:4], order), int.from_bytes(block[4:8], order)
-        block += file.read(length - 12)
+class _Pcapng:
+    def describe(self, window: Window) -> bool:
+        """Take a section's or an interface's block. False if it is cut off."""
+        if len(head := window.peek(12)) < 12:
+            return False
+        if section := head[:4] == _PCAPNG:
+            self._big, self._interfaces = head[8:] == b"\x1a\x2b\x3c\x4d", np.empty((0, 2), np.int64)
+        order = _order(self._big)
+        length = int.from_bytes(head[4:8], order)
+        if not 20 <= length <= _LARGEST_RECORD:
+            raise ValueError(_DAMAGE)
+        if len(block := window.peek(length)) < length:
+            return False
         if block[-4:] != block[4:8]:
-            raise ValueError("the file is damaged: a block's two lengths differ")
-        if kind == pcapng.PCAPNG_BT_IDB:
-            links.append(parse("InterfaceDescriptionBlock").linktype)
-            continue
-        if kind in (pcapng.PCAPNG_BT_EPB, pcapng.PCAPNG_BT_PB):
-            head = parse("EnhancedPacketBlock" if kind == pcapng.PCAPNG_BT_EPB else "PacketBlock")
-            interface, frame = head.iface_id, block[28:-4][: head.caplen]
-        elif kind == pcapng.PCAPNG_BT_SPB:
-            interface, frame = 0, block[12:-4][: int.from_bytes(block[8:12], order)]
-        else:
-            continue
-        if interface >= len(links):
-            raise ValueError(f"the file is damaged: interface {interface} is not described")
-        yield links[interface], frame
+            raise ValueError(_DAMAGE)
+        if not section:
+            link, snap_length = int.from_bytes(block[8:10], order), int.from_bytes(block[12:16], order)
+            self._interfaces = np.vstack([self._interfaces, [link, snap_length or _LARGEST_RECORD]])
+        window.drop(length)
+        return True
+
+    def walk(self, data: Bytes, frames: Frames) -> tuple[int, int, int]:
+        return _walk_pcapng(data, self._big, self._interfaces, frames)
 
 
-class _Exact:
-    """A file whose reads are whole. dpkt would take a cut-off last packet for a short one."""
+def _order(big: bool) -> Literal["big", "little"]:
+    return "big" if big else "little"
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self.name = ""
 
-    def read(self, size: int) -> bytes:
-        if not 0 <= size <= _LARGEST_RECORD:
-            raise ValueError(f"the file is damaged: a record claims {size:,} bytes")
-        data = self._file.read(size)
-        if 0 < len(data) < size:
-            raise ValueError(_CUT_OFF)
-        return data
+_PCAP_WORDS = tuple(int.from_bytes(magic) for magic in sorted(MAGIC - {_PCAPNG}))
+
+
+@jit
+def _walk_pcap(data: Bytes, big: bool, head_size: int, link: int, frames: Frames) -> tuple[int, int, int]:
+    """List the whole packets in `frames`. Returns their number, their bytes, and why it stopped."""
+    at = 0
+    for count in range(len(frames)):
+        if at + head_size > len(data):
+            return count, at, _INCOMPLETE
+        length = _word(data, at + 8, big)
+        if length == 0 and big32(data, at) in _PCAP_WORDS:  # a file's header has zeros there
+            return count, at, _DESCRIPTION
+        if length > _LARGEST_RECORD:
+            return count, at, _DAMAGED
+        end = at + head_size + length
+        if end > len(data):
+            return count, at, _INCOMPLETE
+        frames[count, 0], frames[count, 1], frames[count, 2] = at + head_size, end, link
+        at = end
+    return len(frames), at, _FULL
+
+
+@jit
+def _walk_pcapng(data: Bytes, big: bool, interfaces: NDArray, frames: Frames) -> tuple[int, int, int]:
+    """As `_walk_pcap`. `interfaces` has each one's link type and snap length."""
+    count = at = 0
+    while count < len(frames):
+        if at + 12 > len(data):
+            return count, at, _INCOMPLETE
+        kind, length = _word(data, at, big), _word(data, at + 4, big)
+        if kind in (_SECTION, _INTERFACE):
+            return count, at, _DESCRIPTION
+        if not 12 <= length <= _LARGEST_RECORD:
+            return count, at, _DAMAGED
+        if at + length > len(data):
+            return count, at, _INCOMPLETE
+        end = at + length - 4
+        if _word(data, end, big) != length:
+            return count, at, _DAMAGED
+        if kind in (_PACKET, _OLD_PACKET, _SIMPLE_PACKET):
+            start = at + (12 if kind == _SIMPLE_PACKET else 28)
+            interface = 0 if kind == _SIMPLE_PACKET else _word(data, at + 8, big)
+            if kind == _OLD_PACKET:
+                interface = interface >> 16 if big else interface & 0xFFFF
+            if start > end or interface >= len(interfaces):
+                return count, at, _DAMAGED
+            if kind == _SIMPLE_PACKET:
+                size = min(_word(data, at + 8, big), interfaces[0, 1], end - start)
+            else:
+                size = _word(data, at + 20, big)
+            if start + size > end:
+                return count, at, _DAMAGED
+            frames[count, 0], frames[count, 1], frames[count, 2] = (
+                start,
+                start + size,
+                interfaces[interface, 0],
+            )
+            count += 1
+        at += length
+    return count, at, _FULL
+
+
+@jit
+def _word(data: Bytes, at: int, big: bool) -> int:
+    return big32(data, at) if big else little32(data, at)

@@ -1,82 +1,124 @@
-"""Find the 5-tuple in a captured frame. Only headers are read, so a capture may have cut the payload off."""
+"""Find the 5-tuples in captured frames. Only headers are read, so a capture may have cut the payload off."""
 
-from hotpaths.classifier.model import IPV6, NOT_IP
+import numpy as np
+from numpy.typing import NDArray
 
-FiveTuple = tuple[bytes, bytes, int, int, int]
+from hotpaths._jit import jit
+from hotpaths.classifier.files.octets import big16, big32, byte, copy16
+from hotpaths.classifier.files.values import EXTENSIONS, WITH_PORTS
+from hotpaths.classifier.model import IPV6, NOT_IP, UNREAD
 
-_NOT_IP: FiveTuple = (b"", b"", 0, 0, NOT_IP)
+Bytes = NDArray[np.uint8]
 
-# By pcap link type: where the EtherType is, and where the payload starts.
-_ETHER_TYPES = {1: (12, 14), 113: (14, 16), 276: (0, 20)}  # Ethernet, Linux cooked v1 and v2
-_BARE_IP = {0: 4, 108: 4, 12: 0, 14: 0, 101: 0, 228: 0, 229: 0}  # loopback and raw: where IP starts
-_NEVER_IP = {187, 189, 201, 220, 227, 249, 251, 253, 254}  # Bluetooth, USB, CAN and netlink
+# pcap's link types.
+_ETHERNET, _COOKED, _COOKED_2 = 1, 113, 276
+_LOOPBACK, _RAW = (0, 108), (12, 14, 101, 228, 229)
+_NEVER_IP = (187, 189, 201, 220, 227, 249, 251, 253, 254)  # Bluetooth, USB, CAN and netlink
+LINKS = {_ETHERNET, _COOKED, _COOKED_2, *_LOOPBACK, *_RAW, *_NEVER_IP}
 
-_VLAN, _MPLS, _IP, _PPPOE = (0x8100, 0x88A8, 0x9100), (0x8847, 0x8848), (0x0800, 0x86DD), 0x8864
-_SNAP = b"\xaa\xaa\x03\x00\x00\x00"
-_WITH_PORTS = (6, 17, 33, 132, 136)  # TCP, UDP, DCCP, SCTP and UDP-Lite
-_EXTENSIONS, _FRAGMENT = (0, 43, 60), 44  # IPv6's hop-by-hop, routing and destination options
-
-
-def five_tuple(link: int, frame: bytes) -> FiveTuple:
-    try:
-        at = _find_ip(link, frame)
-        version = 0 if at is None else frame[at] >> 4
-        if at is None or version not in (4, 6):
-            return _NOT_IP
-        src, dst, protocol, ports_at = _ipv4(frame, at) if version == 4 else _ipv6(frame, at)
-        family = IPV6 if version == 6 else 0
-        if ports_at is None or protocol not in _WITH_PORTS:
-            return src, dst, 0, 0, protocol + family
-        return src, dst, _short(frame, ports_at), _short(frame, ports_at + 2), protocol + family
-    except IndexError:
-        raise ValueError(f"its {len(frame)} captured bytes end before the 5-tuple does") from None
+_IPV4, _IPV6, _PPPOE = 0x0800, 0x86DD, 0x8864
+_VLAN, _MPLS = (0x8100, 0x88A8, 0x9100), (0x8847, 0x8848)
+_FRAGMENT = 44
 
 
-def _find_ip(link: int, frame: bytes) -> int | None:
-    if link in _BARE_IP:
-        return _BARE_IP[link]
-    if link in _NEVER_IP:
-        return None
-    if link not in _ETHER_TYPES:
-        raise ValueError(
-            f"link type {link} is not supported: Ethernet, Linux cooked, loopback and raw IP are"
-        )
-    kind_at, at = _ETHER_TYPES[link]
-    kind = _short(frame, kind_at)
-    while kind in _VLAN:
-        kind, at = _short(frame, at + 2), at + 4
-    if kind <= 1500 and frame[at : at + 6] == _SNAP:
-        kind, at = _short(frame, at + 6), at + 8
-    if kind in _MPLS:
-        while not frame[at + 2] & 1:  # until the bottom of the label stack
-            at += 4
+@jit
+def read_frames(data: Bytes, frames: NDArray[np.int32], words: NDArray[np.uint32], addresses6: Bytes) -> int:
+    """Fill a row of `words` for each (start, end, link type), and 32 bytes of `addresses6` if it is IPv6.
+
+    Returns the OR of the protocol words, which tells whether any is IPV6 or UNREAD.
+    """
+    seen = 0
+    for row in range(len(frames)):
+        start, end, link = frames[row, 0], frames[row, 1], frames[row, 2]
+        plain = link == _ETHERNET and start + 14 <= end and big16(data, start + 12) == _IPV4
+        at = start + 14 if plain else _find_ip(data, start, end, link)
+        src = dst = ports = 0
+        if at < 0:
+            protocol = -at
+        elif at >= end:
+            protocol = UNREAD
+        elif byte(data, at) >> 4 == 4:
+            protocol, ports = _ipv4(data, at, end)
+            if protocol != UNREAD:
+                src, dst = big32(data, at + 12), big32(data, at + 16)
+        elif byte(data, at) >> 4 == 6:
+            protocol, ports = _ipv6(data, at, end)
+            if protocol != UNREAD:
+                protocol += IPV6
+                copy16(data, at + 8, addresses6, 32 * row)
+                copy16(data, at + 24, addresses6, 32 * row + 16)
+        else:
+            protocol = NOT_IP
+        words[row, 0], words[row, 1], words[row, 2], words[row, 3] = src, dst, ports, protocol
+        seen |= protocol
+    return seen
+
+
+@jit
+def _find_ip(data: Bytes, at: int, end: int, link: int) -> int:
+    """Where the IP header starts, which may be past the end; or else -NOT_IP or -UNREAD."""
+    if link == _ETHERNET:
+        kind_at, at = at + 12, at + 14
+    elif link == _COOKED:
+        kind_at, at = at + 14, at + 16
+    elif link == _COOKED_2:
+        kind_at, at = at, at + 20
+    elif link in _LOOPBACK:
         return at + 4
-    if kind == _PPPOE:
-        return at + 8 if _short(frame, at + 6) in (0x21, 0x57) else None
-    return at if kind in _IP else None
+    elif link in _RAW:
+        return at
+    else:
+        return -NOT_IP if link in _NEVER_IP else -UNREAD
+
+    while at <= end:
+        kind = big16(data, kind_at)
+        if kind in (_IPV4, _IPV6):
+            return at
+        if kind in _VLAN:
+            kind_at, at = at + 2, at + 4
+        elif kind in _MPLS:
+            while at + 4 <= end and not byte(data, at + 2) & 1:  # until the bottom of the label stack
+                at += 4
+            return at + 4
+        elif kind == _PPPOE:
+            return at + 8 if at + 8 > end or big16(data, at + 6) in (0x21, 0x57) else -NOT_IP
+        elif kind <= 1500 and at + 6 <= end and big32(data, at) == 0xAAAA0300 and not big16(data, at + 4):
+            kind_at, at = at + 6, at + 8  # SNAP
+        else:
+            return -NOT_IP
+    return -UNREAD
 
 
-def _ipv4(frame: bytes, at: int) -> tuple[bytes, bytes, int, int | None]:
-    """Both addresses, the protocol, and where its header starts, or None in a later fragment."""
-    later = _short(frame, at + 6) & 0x1FFF
-    addresses = _whole(frame, at + 12, 8)
-    return addresses[:4], addresses[4:], frame[at + 9], None if later else at + 4 * max(5, frame[at] & 15)
+@jit
+def _ipv4(data: Bytes, at: int, end: int) -> tuple[int, int]:
+    """The protocol or UNREAD, and the word of ports."""
+    size = 4 * (byte(data, at) & 15)
+    if at + 20 > end or size < 20:
+        return UNREAD, 0
+    if big16(data, at + 6) & 0x1FFF:  # a later fragment
+        return byte(data, at + 9), 0
+    length = big16(data, at + 2)  # 0 if the network card was left to fill it in
+    return _transport(data, byte(data, at + 9), at + size, min(end, at + length) if length else end)
 
 
-def _ipv6(frame: bytes, at: int) -> tuple[bytes, bytes, int, int | None]:
-    addresses, protocol, later = _whole(frame, at + 8, 32), frame[at + 6], False
-    at += 40
-    while not later and (protocol in _EXTENSIONS or protocol == _FRAGMENT):
-        later = protocol == _FRAGMENT and _short(frame, at + 2) >> 3 != 0
-        protocol, at = frame[at], at + (8 if protocol == _FRAGMENT else 8 + 8 * frame[at + 1])
-    return addresses[:16], addresses[16:], protocol, None if later else at
+@jit
+def _ipv6(data: Bytes, at: int, end: int) -> tuple[int, int]:
+    if at + 40 > end:
+        return UNREAD, 0
+    protocol, at = byte(data, at + 6), at + 40
+    while protocol in EXTENSIONS:
+        if at + (4 if protocol == _FRAGMENT else 2) > end:
+            return UNREAD, 0
+        if protocol == _FRAGMENT and big16(data, at + 2) >> 3:
+            return byte(data, at), 0
+        protocol, at = byte(data, at), at + (8 if protocol == _FRAGMENT else 8 + 8 * byte(data, at + 1))
+    return _transport(data, protocol, at, end)
 
 
-def _short(frame: bytes, at: int) -> int:
-    return frame[at] << 8 | frame[at + 1]
-
-
-def _whole(frame: bytes, at: int, size: int) -> bytes:
-    if len(frame) < at + size:
-        raise IndexError
-    return frame[at : at + size]
+@jit
+def _transport(data: Bytes, protocol: int, at: int, end: int) -> tuple[int, int]:
+    if not WITH_PORTS[protocol]:
+        return protocol, 0
+    if at + 4 > end:
+        return UNREAD, 0
+    return protocol, big16(data, at) | big16(data, at + 2) << 16

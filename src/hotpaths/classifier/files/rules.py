@@ -8,15 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hotpaths.classifier.files import values
-from hotpaths.classifier.files.source import InputError, PathLike, is_title, opened, pieces
+from hotpaths.classifier.files import lines, values
+from hotpaths.classifier.files.columns import OTHER, field_named
+from hotpaths.classifier.files.source import InputError, PathLike, opened, pieces
 from hotpaths.classifier.model import FIELDS, MAXIMA, Rules, check_rule_count, make_rules, with_ipv6
 
-_SEPARATORS = re.compile(r"[\s,;|\"]+")
 _CLASSBENCH = re.compile(
     r"@?(\S+)/(\S+) (\S+)/(\S+) (\w+) ?: ?(\w+) (\w+) ?: ?(\w+) (\w+)/(\w+)(?: (\w+)/(\w+))?"
 )
-_MOST_TITLE_LINES = 10
+# A rule in another syntax is refused, and not taken for a title.
+_RULE_WORDS = re.compile(
+    r"(^| )[@*]|^#|\d/\d+ \S+/\d|\.\d+/\d|^-[AIP] |\bany\b.*\b(any|tcp|udp|icmp|\d+)\b"
+    r"|^(\d+ |default |access-list \S+ )?(permit|deny|allow|accept|drop|reject|block|pass)\b",
+    re.IGNORECASE,
+)
+_BOUND = re.compile(r"(low?|hi(gh)?|min|max|start|end|first|last|range|prefix|mask|net)\W*$", re.IGNORECASE)
 
 
 class UnusedColumnWarning(UserWarning):
@@ -50,24 +56,50 @@ def read_rules(path: PathLike) -> Rules:
 def _rules(path: PathLike) -> Iterator[_Rule]:
     count = 0
     titles: list[int] = []
-    with opened(path) as file:
-        for first, text in pieces(path, file):
-            for number, line in enumerate(text.decode(errors="replace").split("\n"), first):
-                line = _SEPARATORS.sub(" ", line.partition("#")[0]).strip()
-                if not line:
-                    continue
-                if not count and len(titles) < _MOST_TITLE_LINES and is_title(line):
-                    titles.append(number)
-                    continue
+    with opened(path) as window:
+        for numbers, text in pieces(path, window):
+            for number, line in zip(numbers, text.decode(errors="replace").split("\n"), strict=False):
                 try:
+                    if not count:
+                        _check_order(line)
+                    if not (rule := _without_comment(line)):
+                        continue
+                    if not count and len(titles) < lines.MOST_TITLES and _is_title(rule):
+                        titles.append(number)
+                        continue
                     check_rule_count(count := count + 1)
-                    yield _checked(_classbench(line) if "/" in line or "@" in line else _hexadecimal(line))
+                    yield _checked(_classbench(rule) if "/" in rule or "@" in rule else _hexadecimal(rule))
                 except ValueError as error:
                     raise InputError(path, f"line {number}", str(error)) from None
     if titles and not count:
         raise InputError(
             path, f"line {titles[0]}", "this is neither a ClassBench rule nor 11 hexadecimal fields"
         )
+
+
+def _without_comment(line: str) -> str:
+    """The line's fields, with a space between them."""
+    if lines.is_blank(line) or lines.comment(line) is not None:
+        return ""
+    if line.lstrip().startswith(";") and not lines.is_words(line):
+        raise ValueError("the first ; could start a comment, or follow an empty cell. Use # for a comment")
+    line = lines.without_remark(line).partition("//")[0]
+    rule, _, remark = line.partition(";")
+    if remark and len(rule.split()) >= 5 and not re.search(r"@|/\d", remark):
+        line = rule
+    return " ".join(lines.tokens(line))
+
+
+def _is_title(line: str) -> bool:
+    return lines.is_words(line) and not _RULE_WORDS.search(line)
+
+
+def _check_order(line: str) -> None:
+    """Rules are read by position, so names above them must not say otherwise."""
+    names = re.split(r"[,;|\t]", line) if lines.separator_of(line) != lines.WHITESPACE else line.split()
+    fields = [field for name in names if (field := field_named(_BOUND.sub("", name))) != OTHER]
+    if len(set(fields)) >= 4 and fields != sorted(fields):
+        raise ValueError(f"these columns are in another order than a rule's: {', '.join(FIELDS)}")
 
 
 def _hexadecimal(line: str) -> _Rule:
@@ -104,6 +136,8 @@ def _classbench(line: str) -> _Rule:
 def _prefix(text: str, length: str, name: str) -> tuple[tuple[int, int], int]:
     """The range, whatever its host bits say, and the address's number of bits."""
     start, bits = values.address(text, name)
+    if text.isdecimal() and 0 < start < 1 << 24:
+        raise ValueError(f"the {name} {text}/{length} is shortened: write all four of its numbers")
     free = (1 << bits - values.number(length, f"{name}'s prefix length", bits)) - 1
     return (start & ~free, start | free), bits
 

@@ -1,18 +1,17 @@
-"""Open an input, and cut text into pieces of whole lines."""
+"""Open an input, take its bytes as they come, and cut text into pieces of whole lines."""
 
 import codecs
 import contextlib
 import gzip
-import io
 import os
-import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from typing import IO, Any
+from typing import Any
 
 PathLike = str | os.PathLike[str]
 Progress = Callable[[int], object]
+Report = Callable[[str, str], object]  # hears the place and the cause of a fault that reading goes on after
 
 MAX_LINE = 1 << 16
 _PIECE = 1 << 20
@@ -25,59 +24,81 @@ class InputError(ValueError):
         super().__init__(f"{path}, {place}: {cause}")
 
 
+class Window:
+    """The bytes of a file that have been read and not yet dropped."""
+
+    def __init__(self, file: Any, progress: Progress | None = None) -> None:
+        self._file, self._progress = file, progress
+        self._buffer, self._start, self._end = memoryview(bytearray(_PIECE)), 0, 0
+
+    @property
+    def data(self) -> memoryview:
+        """Valid until more is read."""
+        return self._buffer[self._start : self._end]
+
+    def drop(self, size: int) -> None:
+        self._start += size
+
+    def extend(self) -> bool:
+        """Add what the file has ready, waiting only if that is nothing. False at its end."""
+        held = self.data
+        if 2 * len(held) > len(self._buffer):
+            self._buffer = memoryview(bytearray(2 * len(self._buffer)))
+        self._buffer[: len(held)] = held
+        count = self._file.readinto1(self._buffer[len(held) :])
+        self._start, self._end = 0, len(held) + count
+        if self._progress:
+            self._progress(count)
+        return count > 0
+
+    def peek(self, size: int) -> bytes:
+        """The next `size` bytes, or fewer if the file ends first."""
+        while len(self.data) < size and self.extend():
+            pass
+        return bytes(self.data[:size])
+
+    def read(self, size: int) -> bytes:
+        """For gzip, which takes a short read of anything but its two magic bytes."""
+        self.peek(min(size, 2))
+        taken = bytes(self.data[:size])
+        self.drop(len(taken))
+        return taken
+
+
 @contextlib.contextmanager
-def opened(path: PathLike, progress: Progress | None = None) -> Iterator[Any]:
+def opened(path: PathLike, progress: Progress | None = None) -> Iterator[Window]:
     """A file, or standard input for "-", unpacked if it is gzip. `progress` hears of each read's size."""
-    with contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as raw:
-        file = io.BufferedReader(_Counted(raw, progress), _PIECE)
-        if file.peek(2)[:2] != b"\x1f\x8b":
-            yield file
-            return
+    with contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+        window: Any = Window(file, progress)
         try:
-            yield io.BufferedReader(_Counted(gzip.GzipFile(fileobj=file), None), _PIECE)
+            yield (
+                Window(gzip.GzipFile(fileobj=window, mode="rb")) if window.peek(2) == b"\x1f\x8b" else window
+            )
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(f"{path} is a damaged gzip file: {error}") from None
 
 
-def pieces(path: PathLike, file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    """Each piece's first line number, and its lines, all ending in a bare newline."""
-    number, held = 1, file.read(3).removeprefix(codecs.BOM_UTF8)
-    while (more := file.read(_PIECE)) or held:
-        text = held + (more or b"\n")
-        end = max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1  # a final \r may be half of \r\n
-        text, held = text[:end], text[end:]
-        if b"\r" in text:
-            text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if (zero := text.find(b"\0")) >= 0:
-            line = number + text.count(b"\n", 0, zero)
-            raise InputError(
-                path, f"line {line}", "this is not UTF-8 text. If it is UTF-16, save it as UTF-8"
-            )
-        if text:
-            yield number, text
-        number += text.count(b"\n")
-        if len(held) > MAX_LINE:
+def pieces(path: PathLike, window: Window) -> Iterator[tuple[range, bytes]]:
+    """Each piece's line numbers, and its lines, all ending in a bare newline."""
+    if window.peek(3) == codecs.BOM_UTF8:
+        window.drop(3)
+    number, more, after_return = 1, True, False
+    while more or window.data:
+        text = bytes(window.data)
+        end = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1 if more else len(text)
+        window.drop(end)
+        if end:
+            text = text[after_return and text.startswith(b"\n") : end] + b"\n" * (not more)
+            after_return = text.endswith(b"\r")  # which may be half of \r\n
+            if b"\r" in text:
+                text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            if binary := b"\0" in text:
+                text = text[: text.rfind(b"\n", 0, text.index(b"\0")) + 1]
+            numbers = range(number, number := number + text.count(b"\n"))
+            yield numbers, text
+            if binary:
+                cause = "this is not UTF-8 text. If it is UTF-16, save it as UTF-8"
+                raise InputError(path, f"line {number}", cause)
+        if len(window.data) > MAX_LINE:
             raise InputError(path, f"line {number}", f"the line is longer than {MAX_LINE:,} bytes")
-
-
-def is_title(line: str) -> bool:
-    """Whether a line above the data is words. One with several numbers is faulty data, and is not skipped."""
-    tokens = re.findall(r"[^\s,;|\"]+", line)
-    numbers = [
-        token for token in tokens if re.fullmatch(r"[@\d.:/a-fx]*\d[\d.:/a-fx]*", token, re.IGNORECASE)
-    ]
-    return len(numbers) < 3 and not line.lstrip('" \t').startswith("@") and len(numbers) < len(tokens)
-
-
-class _Counted(io.RawIOBase):
-    def __init__(self, file: Any, progress: Progress | None) -> None:
-        self._file, self._progress = file, progress
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        count = self._file.readinto(buffer)
-        if self._progress:
-            self._progress(count)
-        return count
+        more = more and window.extend()

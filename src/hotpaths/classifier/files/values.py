@@ -2,27 +2,52 @@
 
 import re
 import socket
+from typing import NamedTuple
 
-_PROTOCOLS = {
-    "icmp": 1,
-    "igmp": 2,
+import numpy as np
+
+PROTOCOLS = {
     "tcp": 6,
     "udp": 17,
+    "icmp": 1,
+    "igmp": 2,
+    "ipip": 4,
+    "dccp": 33,
+    "ipv6": 41,
+    "rsvp": 46,
     "gre": 47,
     "esp": 50,
     "ah": 51,
+    "icmp6": 58,
     "icmpv6": 58,
     "ipv6-icmp": 58,
+    "eigrp": 88,
     "ospf": 89,
+    "pim": 103,
+    "vrrp": 112,
     "sctp": 132,
 }
+WITH_PORTS = np.isin(np.arange(256), (6, 17, 33, 132, 136))  # TCP, UDP, DCCP, SCTP and UDP-Lite
+EXTENSIONS = (0, 43, 44, 60)  # IPv6's hop-by-hop, routing, fragment and destination headers
 _DIGITS = {10: re.compile(r"[0-9]{1,40}"), 16: re.compile(r"(0[xX])?[0-9a-fA-F]{1,40}")}
+
+
+class Header(NamedTuple):
+    src: int
+    dst: int
+    sport: int
+    dport: int
+    protocol: int  # as in a header's words, with the family
+
+
+class UnreadError(ValueError):
+    """A row is as its tool writes it, but does not hold the whole 5-tuple. Reading goes on after it."""
 
 
 def number(text: str, name: str, maximum: int, base: int = 10) -> int:
     """In `base`, or hexadecimal after 0x. A protocol may also be named."""
-    if name == "protocol" and text.lower() in _PROTOCOLS:
-        return _PROTOCOLS[text.lower()]
+    if name == "protocol" and text.lower() in PROTOCOLS:
+        return PROTOCOLS[text.lower()]
     base = 16 if text[:2] in ("0x", "0X") else base
     if base == 10:
         text = text.removesuffix(".0")  # as pandas writes a column that has gaps
@@ -45,6 +70,15 @@ def address(text: str, name: str, base: int = 10) -> tuple[int, int]:
     except (OSError, ValueError):
         raise ValueError(f"the {name} {text[:60]!r} is not an IPv4 or IPv6 address") from None
     return int.from_bytes(packed), 8 * len(packed)
+
+
+def is_address(text: str) -> bool:
+    """Whether it is an address with dots or colons."""
+    try:
+        address(text, "")
+    except ValueError:
+        return False
+    return "." in text or ":" in text
 
 
 def check_family(source_bits: int, destination_bits: int) -> None:
