@@ -122,15 +122,27 @@ def train(
     samples: Annotated[int, typer.Option(min=1, max=10**5, help="Random ones, and as many to validate.")] = 4,
     batch_size: Annotated[int | None, typer.Option(min=1, help="Default: 32 for a file, or else 1.")] = None,
     lr: Annotated[float, typer.Option(help="Adam's learning rate.")] = 1e-3,
+    schedule: Annotated[Literal["constant", "cosine"], typer.Option(help="Over all epochs.")] = "constant",
+    warmup: Annotated[int, typer.Option(min=0, help="Steps over which the rate first rises.")] = 0,
+    weight_decay: Annotated[float, typer.Option(help="As in AdamW.")] = 0,
+    clip_norm: Annotated[float | None, typer.Option(help="The gradient's largest norm.")] = None,
+    label_smoothing: Annotated[float, typer.Option(min=0, max=1)] = 0,
     checkpoint: Annotated[Path | None, typer.Option(help="Resume from it, and save each epoch.")] = None,
     device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
     precision: Literal["full", "tf32", "bfloat16"] = "full",
     seed: int = 0,
 ) -> None:
     """Train the reference ResNet, and print each epoch's figures."""
+    from hotpaths.training import WarmupCosine
     from hotpaths.training.job import Job
 
-    job = Job(data or samples, batch_size or (32 if data else 1), lr, device, precision, checkpoint, seed)
+    job = Job(
+        data or samples, batch_size or (32 if data else 1), checkpoint, seed, label_smoothing,
+        lr=lr, weight_decay=weight_decay, clip_norm=clip_norm, device=device, precision=precision,
+    )  # fmt: skip
+    # Counted from the steps done, which a checkpoint may have made on other data or in other batches.
+    steps = job.trainer.steps_done + max(epochs - job.trainer.epochs_done, 0) * len(job.train)
+    job.trainer.schedule = WarmupCosine(steps if schedule == "cosine" else None, warmup)
     if done := job.trainer.epochs_done:
         print(f"hotpaths: {checkpoint} holds {done} of {epochs} epochs", file=sys.stderr)
     for number in range(done + 1, epochs + 1):

@@ -54,7 +54,9 @@ def test_train_learns_a_file_and_resumes(tmp_path):
     np.savez(tmp_path / "d.npz", x_train=x, y_train=y, x_test=x, y_test=y)
 
     def figures(*options):
-        done = hotpaths("train", "d.npz", "--batch-size=8", *options, cwd=tmp_path)
+        done = hotpaths(
+            "train", "d.npz", "--batch-size=8", "--warmup=5", "--clip-norm=5", *options, cwd=tmp_path
+        )
         return [line.split()[4:-2] for line in done.stdout.splitlines()]
 
     unbroken = figures("--epochs=4")

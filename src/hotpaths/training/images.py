@@ -25,6 +25,7 @@ _PARTS = ("train", "training"), ("val", "valid", "validation"), ("test",)
 class Images(NamedTuple):
     x: Any  # (samples, channels, height, width), in the file's type
     y: Any  # class numbers
+    names: tuple[str, ...] = ()  # of the classes, if the file names them
 
 
 class Batches:
@@ -37,7 +38,7 @@ class Batches:
         return -(-len(self._images.y) // self._size)
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
-        x, y = self._images
+        x, y, _ = self._images
         for chosen in (torch.randperm if self._shuffle else torch.arange)(len(y)).split(self._size):
             batch = np.ascontiguousarray(x[chosen.numpy()], np.float32)
             yield batch / 255 if x.dtype == np.uint8 else batch, y[chosen.numpy()]
@@ -57,10 +58,10 @@ def read_images(path: Path) -> tuple[Images, Images | None, int]:
                 raise ValueError(f"{x_name} and {pairs[0][0]} differ in image size or type")
         if len({y.dtype.kind in "SU" for y in labels}) > 1:
             raise ValueError("its labels mix names and numbers")
-        every = _class_numbers(np.concatenate(labels))
+        every, names = _class_numbers(np.concatenate(labels))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    train, *others = map(Images, images, np.split(every, [len(labels[0])]))
+    train, *others = map(Images, images, np.split(every, [len(labels[0])]), (names, names))
     return train, others[0] if others else None, int(every.max()) + 1
 
 
@@ -140,8 +141,11 @@ def _labels(name: str, y: Any) -> Any:
     return y
 
 
-def _class_numbers(labels: Any) -> Any:
-    """Names are numbered in sorted order."""
-    if labels.dtype.kind in "SU":
-        return np.unique(labels, return_inverse=True)[1]
-    return labels.astype(np.int64)
+def _class_numbers(labels: Any) -> tuple[Any, tuple[str, ...]]:
+    """Each label's number, and the names if there are any, which are numbered in sorted order."""
+    if labels.dtype.kind not in "SU":
+        return labels.astype(np.int64), ()
+    names, numbers = np.unique(labels, return_inverse=True)
+    if labels.dtype.kind == "S":
+        names = np.char.decode(names, "utf-8", "backslashreplace")
+    return numbers, tuple(names.tolist())

@@ -1,6 +1,7 @@
-"""Adam and cross-entropy around any torch module."""
+"""AdamW and a loss around any torch module."""
 
 import contextlib
+import math
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -8,14 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import torch
-from torch import nn
-from torch.nn import functional
+from torch import Tensor, nn
 
-from hotpaths.training import checkpoints
+from hotpaths.training import checkpoints, losses
 from hotpaths.training.adam import Adam
 from hotpaths.training.batches import Batches, Data, as_batches
 from hotpaths.training.cuda import float32_precision
 from hotpaths.training.graphs import Graphs, is_static, settings
+from hotpaths.training.interrupts import Deferral
+from hotpaths.training.modes import Modes
+from hotpaths.training.schedules import Schedule
 
 if TYPE_CHECKING:
     from hotpaths.training.cpu.routing import Router
@@ -25,7 +28,7 @@ FEWEST_LINEAR_WEIGHTS = 1 << 19  # with fewer, the Python around the fused updat
 
 
 class Epoch(NamedTuple):
-    """Means over one epoch's samples. The last two are None without validation data."""
+    """Means over the labels of one epoch. The last two need validation data, and accuracy needs classes."""
 
     train_loss: float
     validation_loss: float | None
@@ -35,9 +38,13 @@ class Epoch(NamedTuple):
 class Trainer:
     """Trains `model` in place, on `device` or else where its parameters already are.
 
+    `loss` is a name, one of torch's loss modules, or a function of the outputs and the labels. A step's rate
+    is `lr * schedule(steps_done)`. `weight_decay` is AdamW's, and `clip_norm` is the `max_norm` of
+    `torch.nn.utils.clip_grad_norm_`.
+
     `precision` "tf32" lets CUDA multiply in TensorFloat-32, and "bfloat16" runs the model under autocast.
-    On CUDA, steps of a model made only of torch's common layers are replayed as graphs. `graphs=True` does so
-    for any model, which must then run the same operations at every step.
+    On CUDA, steps are replayed as graphs if the loss is given by name and the model is made only of torch's
+    common layers. `graphs=True` does so for any, which must then run the same operations at every step.
     """
 
     def __init__(
@@ -48,52 +55,101 @@ class Trainer:
         device: str | torch.device | None = None,
         precision: Precision = "full",
         graphs: bool | None = None,
+        *,
+        loss: losses.Name | losses.Function = "cross_entropy",
+        schedule: Schedule | None = None,
+        weight_decay: float = 0.0,
+        clip_norm: float | None = None,
     ) -> None:
         if precision not in get_args(Precision):
             raise ValueError(f"precision must be one of {', '.join(get_args(Precision))}; got {precision!r}")
+        if not (schedule is None or callable(schedule)):
+            raise ValueError(f"schedule must be a function of the steps done; got {schedule!r}")
+        if not (clip_norm is None or 0 < clip_norm < math.inf):
+            raise ValueError(f"clip_norm must be finite and above 0, or None; got {clip_norm}")
+        self._loss = losses.loss_for(loss)
+        if isinstance(loss, nn.Module) and _trainable(loss) - _trainable(model):
+            raise ValueError("the loss has parameters that would not be trained: make it a part of the model")
         if device is not None:
             if torch.device(device).type == "cuda" and not torch.cuda.is_available():
                 raise RuntimeError("torch finds no CUDA device: use device='cpu'")
             model.to(device)
-        trainable = [p for p in model.parameters() if p.requires_grad]
-        if not trainable:
+            if isinstance(loss, nn.Module):
+                loss.to(device)
+        if not _trainable(model):
             raise ValueError("the model has no trainable parameters")
-        self.model = model
-        self.device = trainable[0].device
-        self.epochs_done = 0
-        self._dtype = trainable[0].dtype.to_real()
-        self._precision, self._use_graphs = precision, graphs
-        self._adam = Adam(model.named_parameters(), lr, eps)
-        self._router = _router_for(model, self._adam)
+        self.model, self.lr, self.schedule = model, lr, schedule
+        self.epochs_done = self.steps_done = 0
+        self.metadata: dict[str, Any] = {}  # the caller's own, which checkpoints keep
+        self._first = next(parameter for parameter in model.parameters() if parameter.requires_grad)
+        self._precision, self._clip_norm = precision, clip_norm
+        self._use_graphs = False if graphs is None and not isinstance(loss, str) else graphs
+        self._modes, self._has_stepped = Modes(model), False
+        self._adam = Adam(model.named_parameters(), lr, eps, weight_decay)
+        self._router = _router_for(model, self._adam, needs_gradients=clip_norm is not None)
         self._graphs: Graphs | None = None
+        self._deferral = Deferral()
+
+    @property
+    def device(self) -> torch.device:
+        return self._first.device
 
     def step(self, x: Any, y: Any) -> float:
         """Make one update on a batch, and return the loss before it. No gradient is left in `.grad`."""
         x, y = self._place(x, y)
-        if not self.model.training:
-            self.model.train()
-        if self.device.type != "cuda" or not (
+        self._adam.set_lr(self.lr * self.schedule(self.steps_done) if self.schedule else self.lr, self.device)
+        with Deferral() as self._deferral:
+            if not (self.model.training and self._has_stepped):
+                self._modes.train(self._modes.frozen())
+            loss = self._step_by_graph(x, y) if self._may_use_graphs() else self._step(x, y)
+            self.steps_done, self._has_stepped = self.steps_done + 1, True
+        return loss.item()
+
+    def _may_use_graphs(self) -> bool:
+        return self._first.is_cuda and (
             is_static(self.model) if self._use_graphs is None else self._use_graphs
-        ):
-            return self._step(x, y).item()
+        )
+
+    def _step_by_graph(self, x: Tensor, y: Tensor) -> Tensor:
+        autocast = torch.is_autocast_enabled("cuda") and torch.get_autocast_dtype("cuda")
+        key = settings(self.model), autocast, self._adam.device_lr is None
         with torch.cuda.device(self.device):
             self._graphs = self._graphs or Graphs()
-            return self._graphs.run(self._step, x, y, settings(self.model)).item()
+            return self._graphs.run(self._step, x, y, key)
 
-    def _step(self, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    def _step(self, x: Tensor, y: Tensor) -> Tensor:
+        """A graph may capture this, so it reads no value on the host."""
         self._adam.clear_gradients()
-        with self._computing():
-            with self._autocast():
-                loss = functional.cross_entropy(self.model(x), y)
-            loss.backward()
-            if self._router:
-                self._router.layers.update()
-        self._adam.step()
-        self._adam.clear_gradients()
+        try:
+            with self._computing():
+                loss = self._forward(x, y)[1]
+                with self._without_autocast():
+                    self._deferral.breakable(loss.backward)
+                    self._update()
+        finally:
+            self._adam.clear_gradients()
         return loss.detach()
 
+    def _forward(self, x: Tensor, y: Tensor) -> tuple[Any, Tensor]:
+        """The outputs and the loss. Within the caller's autocast, weights would stay cached as they were."""
+        torch.clear_autocast_cache()
+        try:
+            with self._autocast():
+                outputs = self._deferral.breakable(self.model, x)
+                return outputs, self._deferral.breakable(self._loss, outputs, y)
+        finally:
+            torch.clear_autocast_cache()
+
+    def _update(self) -> None:
+        if self._clip_norm is not None:
+            nn.utils.clip_grad_norm_(list(self._adam.names), self._clip_norm)
+        if self._router:
+            self._router.layers.update()
+        else:
+            self._adam.step()
+
     def _computing(self) -> AbstractContextManager[object]:
-        if self.device.type == "cuda":
+        if self._first.is_cuda:
             return float32_precision(tf32=self._precision != "full")
         return self._router.installed() if self._router else contextlib.nullcontext()
 
@@ -102,14 +158,31 @@ class Trainer:
             return contextlib.nullcontext()
         return torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False)  # a graph cannot cache
 
+    def _without_autocast(self) -> AbstractContextManager[object]:
+        kind = self.device.type
+        return (
+            torch.autocast(kind, enabled=False)
+            if torch.is_autocast_enabled(kind)
+            else contextlib.nullcontext()
+        )
+
+    def is_finite(self) -> bool:
+        """Whether the model's state and Adam's hold neither NaN nor infinity."""
+        states = self.model.state_dict(), *self._adam.state_dict().values()
+        tensors = (value for state in states for value in state.values() if isinstance(value, Tensor))
+        return all(tensor.isfinite().all() for tensor in tensors)
+
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a checkpoint: the model, Adam's state, `epochs_done` and torch's random state."""
-        checkpoints.save(Path(path), self.model, self._adam, self.epochs_done, self.device)
+        """Write a checkpoint: the model, Adam's state, the counts, `metadata` and torch's random state."""
+        progress = checkpoints.Progress(self.epochs_done, self.steps_done, self.metadata)
+        checkpoints.save(Path(path), self.model, self._adam, progress, self.device)
 
     def load(self, path: str | os.PathLike[str]) -> None:
-        """Go on from a checkpoint of the same architecture. `lr` and `eps` stay as this trainer's."""
-        self.epochs_done = checkpoints.load(Path(path), self.model, self._adam, self.device)
-        self._graphs = None  # they point at the old state
+        """Go on from a checkpoint of the same architecture. The settings stay as this trainer's."""
+        with Deferral():
+            self._graphs = None  # they point at the old state
+            progress = checkpoints.load(Path(path), self.model, self._adam, self.device)
+            self.epochs_done, self.steps_done, self.metadata = progress
 
     def fit(
         self,
@@ -127,47 +200,55 @@ class Trainer:
         """
         if epochs < 0:
             raise ValueError(f"epochs must not be negative; got {epochs}")
-        train = as_batches(train, batch_size)
-        held_out = None if validation is None else as_batches(validation, batch_size)
+        train = as_batches(train, batch_size, epochs)
+        held_out = None if validation is None else as_batches(validation, batch_size, epochs)
         history = []
         for _ in range(epochs):
-            losses = []
-            for x, y in train:
-                losses.append((self.step(x, y), len(y)))
+            with Deferral():
+                self._modes.train(self._modes.frozen())
+            shares = []
+            for batch in train:
+                x, y = self._place(*batch)
+                loss = self.step(x, y)
+                shares.append(self._loss.share(loss, y))
                 if on_step is not None:
-                    on_step(losses[-1][0])
-            loss = _mean(losses, "training")
+                    on_step(loss)
+            loss = _mean(shares, "training")
             history.append(Epoch(loss, *((None, None) if held_out is None else self._validate(held_out))))
             self.epochs_done += 1
             if on_epoch is not None:
                 on_epoch(history[-1])
         return history
 
-    @torch.no_grad()
-    def _validate(self, batches: Batches) -> tuple[float, float]:
-        modes = {module: module.training for module in self.model.modules()}
-        self.model.eval()
-        losses, hits = [], []
+    def _validate(self, batches: Batches) -> tuple[float, float | None]:
+        frozen, shares = self._modes.frozen(), []
+        hits: list[tuple[float, float]] = []
         try:
+            with Deferral():
+                self.model.eval()
             for batch in batches:
                 x, y = self._place(*batch)
-                with self._computing(), self._autocast():
-                    scores = self.model(x)
-                    losses.append((functional.cross_entropy(scores, y).item(), len(y)))
-                labels = y.argmax(1) if y.is_floating_point() else y
-                hits.append(((scores.argmax(1) == labels).double().mean().item(), len(y)))
+                with Deferral() as self._deferral, torch.no_grad(), self._computing():
+                    outputs, loss = self._forward(x, y)
+                    shares.append(self._loss.share(loss.item(), y))
+                if (right := self._loss.hits(outputs, y)) is not None:
+                    hits.append((right.sum().item(), right.numel()))
         finally:
-            for module, training in modes.items():  # a layer that the caller froze in eval mode stays so
-                module.training = training
-        return _mean(losses, "validation"), _mean(hits, "validation")
+            with Deferral():
+                self._modes.train(frozen)
+        return _mean(shares, "validation"), _mean(hits, "validation") if hits else None
 
-    def _place(self, x: Any, y: Any) -> tuple[torch.Tensor, torch.Tensor]:
-        x, y = torch.as_tensor(x, device=self.device), torch.as_tensor(y, device=self.device)
-        x = x.to(self._dtype) if x.is_floating_point() else x
-        return x, y.to(self._dtype if y.is_floating_point() else torch.int64)
+    def _place(self, x: Any, y: Any) -> tuple[Tensor, Tensor]:
+        device, dtype = self.device, self._first.dtype.to_real()
+        x, y = torch.as_tensor(x, device=device), torch.as_tensor(y, device=device)
+        return x.to(dtype) if x.is_floating_point() else x, self._loss.labels(y, dtype)
 
 
-def _router_for(model: nn.Module, adam: Adam) -> "Router | None":
+def _trainable(module: nn.Module) -> set[Tensor]:
+    return {parameter for parameter in module.parameters() if parameter.requires_grad}
+
+
+def _router_for(model: nn.Module, adam: Adam, needs_gradients: bool) -> "Router | None":
     """A model without layers that our kernels can speed up does not wait for numba."""
     layers: list[nn.Module] = [
         layer
@@ -180,12 +261,12 @@ def _router_for(model: nn.Module, adam: Adam) -> "Router | None":
         return None
     from hotpaths.training.cpu.routing import Router
 
-    return Router(model, layers, adam)
+    return Router(model, layers, adam, needs_gradients)
 
 
-def _mean(batches: list[tuple[float, int]], name: str) -> float:
-    """The mean over samples, from each batch's mean and size."""
-    samples = sum(size for _, size in batches)
-    if not samples:
-        raise ValueError(f"the {name} data is empty")
-    return sum(value * size for value, size in batches) / samples
+def _mean(shares: list[tuple[float, float]], name: str) -> float:
+    """The mean over an epoch, from each batch's sum and count."""
+    count = sum(count for _, count in shares)
+    if not count:
+        raise ValueError(f"the {name} data is empty, or all its labels are ignored")
+    return sum(total for total, _ in shares) / count

@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 from torch.utils.checkpoint import checkpoint
 
-from hotpaths.training import Trainer, resnet18
+from hotpaths.training import Trainer, WarmupCosine, resnet18
 from hotpaths.training.cpu import methods, unfolded, winograd
 
 
@@ -20,18 +20,23 @@ def _seed():
     torch.manual_seed(0)
 
 
-def assert_follows(model, make_x, steps=3, prepare=lambda model: None):
+def assert_follows(model, make_x, steps=3, prepare=lambda model: None, **options):
     model = model.double()
     plain = copy.deepcopy(model)
     prepare(model), prepare(plain)
-    trainer, adam = Trainer(model), torch.optim.Adam(plain.parameters(), 1e-3, eps=1e-7)
+    trainer = Trainer(model, **options)
+    adam = torch.optim.AdamW(plain.parameters(), 1e-3, eps=1e-7, weight_decay=options.get("weight_decay", 0))
+    scheduler = torch.optim.lr_scheduler.LambdaLR(adam, options.get("schedule", lambda _: 1))
     for _ in range(steps):
         x = make_x()
         y = torch.randint(3, (len(x),))
         adam.zero_grad()
         loss = cross_entropy(plain(x), y)
         loss.backward()
+        if "clip_norm" in options:
+            nn.utils.clip_grad_norm_(plain.parameters(), options["clip_norm"])
         adam.step()
+        scheduler.step()
         assert trainer.step(x, y) == pytest.approx(loss.item(), rel=1e-8, abs=1e-10)
     torch.testing.assert_close(model.state_dict(), plain.state_dict(), rtol=1e-7, atol=1e-8)
 
@@ -81,7 +86,23 @@ def own_gradient(net, x):
     return y + torch.autograd.grad(y.sum(), net.first.weight, retain_graph=True)[0].mean()
 
 
+def hook_in_place(net, x):
+    """The sum hands one gradient to both branches, and the hook runs after the convolution has had it."""
+    x = net.first(x)
+    skip = x.tanh()
+    skip.register_hook(lambda gradient: gradient.data.clamp_(-1e-5, 1e-5))
+    return skip + net.second(x)
+
+
+def input_reused(net, x):
+    x = net.first(x).clone()
+    x.register_hook(lambda gradient: gradient + x.data.zero_())
+    return net.second(x)
+
+
 BODIES = {
+    "a hook that clips in place": hook_in_place,
+    "an input overwritten in backward": input_reused,
     "unused layers": lambda net, x: net.first(x),
     "one layer twice": lambda net, x: net.first(net.first(x).tanh()),
     "a weight used directly too": lambda net, x: net.first(x) * net.first.weight.sum(),
@@ -99,6 +120,44 @@ BODIES = {
 @pytest.mark.parametrize("body", BODIES)
 def test_any_forward_pass(body):
     assert_follows(Net(BODIES[body]), normal(2, 32, 4, 4), steps=4)
+
+
+@pytest.mark.parametrize("clip_norm", [{}, {"clip_norm": 1e-4}, {"clip_norm": 1e4}])
+def test_schedule_decay_and_clipping(clip_norm):
+    model = Net(lambda net, x: net.block(net.first(x)))
+    model.block.to(memory_format=torch.channels_last)
+    assert_follows(model, normal(2, 32, 4, 4), 5, schedule=WarmupCosine(6, 2), weight_decay=0.3, **clip_norm)
+
+
+@pytest.mark.parametrize("shape", [(1024, 512), (10, 512)], ids=["our update", "torch's update"])
+@pytest.mark.parametrize(
+    "change",
+    [lambda p: torch.cat([p, p]), lambda p: p[:-1], torch.Tensor.double],
+    ids=["grown", "cut", "cast"],
+)
+def test_a_parameter_that_outgrows_its_state_stops_the_whole_step(shape, change):
+    model = nn.Sequential(nn.Linear(1024, 512), nn.Linear(*shape[::-1]))
+    trainer, x, y = Trainer(model), torch.randn(8, 1024), torch.randint(3, (8,))
+    trainer.step(x, y)
+    for parameter in model.parameters() if change is torch.Tensor.double else model[1].parameters():
+        parameter.data = change(parameter.data)
+    before = copy.deepcopy(model.state_dict())
+    with pytest.raises(ValueError, match="no longer fits"):
+        trainer.step(x, y)
+    torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("unpack", [lambda t: t[:1], torch.Tensor.bfloat16])
+@pytest.mark.parametrize("layers", [slice(0, 1), slice(1, 3)], ids=["convolution", "batch norm"])
+def test_saved_tensors_that_come_back_changed(unpack, layers):
+    def body(net, x):
+        with torch.autograd.graph.saved_tensors_hooks(lambda t: t, unpack):
+            return net.block(x)
+
+    model = Net(body)
+    model.block = model.block[layers]
+    with pytest.raises(RuntimeError, match="changed its shape, type or device"):
+        Trainer(model).step(torch.randn(2, 32, 4, 4), torch.tensor([0, 1]))
 
 
 def tie(net):
@@ -182,3 +241,23 @@ def test_batch_norm_far_from_zero():
     exact, x, y = copy.deepcopy(model).double(), 1000 + torch.randn(6, 4, 8, 8), torch.randint(3, (6,))
     assert Trainer(model).step(x, y) == pytest.approx(cross_entropy(exact(x.double()), y).item(), rel=1e-3)
     torch.testing.assert_close(model[0].running_var, exact[0].running_var.float(), rtol=1e-4, atol=0)
+
+
+@pytest.mark.parametrize(("channels", "side"), [(2, 1024), (32, 256)], ids=["batch norm", "with Winograd"])
+def test_float32_on_large_plain_maps(channels, side):
+    """Long float32 sums of equal terms drift."""
+    first, last = nn.Conv2d(1, channels, 1), nn.Conv2d(channels, channels, 3, padding=1)
+    ours = nn.Sequential(
+        first, nn.BatchNorm2d(channels), nn.ReLU(), last, nn.AdaptiveAvgPool2d(1), nn.Flatten()
+    )
+    x, y = 1 - 0.5 * (torch.rand(1, 1, side, side) < 0.002), torch.tensor([1])
+    theirs, exact, gradients = copy.deepcopy(ours), copy.deepcopy(ours).double(), {}
+    cross_entropy(theirs(x), y).backward()
+    cross_entropy(exact(x.double()), y).backward()
+    for i in (1, 3):
+        ours[i].weight.register_hook(lambda gradient, i=i: gradients.update({i: gradient}))
+    Trainer(ours).step(x, y)
+    for i in (1, 3):
+        right = exact[i].weight.grad
+        errors = [(got - right).norm() / right.norm() for got in (gradients[i], theirs[i].weight.grad)]
+        assert errors[0] < max(1e-4, 2 * errors[1])

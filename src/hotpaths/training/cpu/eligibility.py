@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from hotpaths._transforms import is_transformed
+from hotpaths.training.adam import form
 from hotpaths.training.cpu.launching import REALS
 
 
@@ -37,3 +38,17 @@ def are_plain(*tensors: Any) -> bool:
 def needs_torch(gradient: Tensor) -> bool:
     """In backward: whether the model differentiates this gradient in turn, or transforms the pass."""
     return torch.is_grad_enabled() or not is_eager() or torch._C._functorch.is_legacy_batchedtensor(gradient)
+
+
+def save(ctx: Any, output: Tensor, *tensors: Tensor | None) -> None:
+    """Save `tensors` for backward, with what `saved` checks."""
+    ctx.save_for_backward(*tensors)
+    ctx.forms = [tensor is None or form(tensor) for tensor in (output, *tensors)]
+
+
+def saved(ctx: Any, gradient: Tensor) -> Any:
+    """The saved tensors. A hook may have swapped their data since, and our kernels check no bounds."""
+    tensors = ctx.saved_tensors
+    if ctx.forms != [tensor is None or form(tensor) for tensor in (gradient, *tensors)]:
+        raise RuntimeError("a tensor changed its shape, type or device between forward and backward")
+    return tensors

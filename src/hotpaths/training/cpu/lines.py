@@ -136,6 +136,17 @@ def where_positive(_: Any, test: Any, line: Any) -> Any:
 
 
 @intrinsic
+def precise(_: Any, line: Any) -> Any:
+    """The same lanes in float64."""
+    result = Line(types.float64, line.lanes * 8 // LINE_BYTES)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fpext(values[0], context.get_value_type(result))
+
+    return result(line), generate
+
+
+@intrinsic
 def total(_: Any, line: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         value, half = values[0], line.lanes // 2

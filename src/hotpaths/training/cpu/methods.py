@@ -26,13 +26,16 @@ class Method(Protocol):
 
 
 def choose(layer: Any, x: Tensor, weight: Tensor) -> Method | None:
-    if x.ndim != weight.ndim or x.shape[1] != weight.shape[1] or not x.numel():
+    if x.ndim != weight.ndim or x.shape[1] != weight.shape[1] or not (x.numel() and weight.numel()):
         return None  # torch handles it, or says what is wrong
     if isinstance(layer, nn.Linear):
         return Dense() if weight.shape[1] % 16 == 0 and len(x) <= MOST_DENSE_SAMPLES else None
     if layer.groups != 1 or layer.padding_mode != "zeros":
         return None
-    return _for_convolution(x.shape, weight.shape, layer.dilation, layer.padding, layer.stride)
+    settings = layer.dilation, layer.padding, layer.stride
+    if not all(isinstance(setting, tuple | str) for setting in settings):
+        return None
+    return _for_convolution(x.shape, weight.shape, *settings)
 
 
 @functools.lru_cache(maxsize=256)

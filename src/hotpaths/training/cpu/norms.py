@@ -10,9 +10,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hotpaths.training.cpu.eligibility import are_plain, needs_torch
+from hotpaths.training.cpu.eligibility import are_plain, needs_torch, save, saved
 from hotpaths.training.cpu.launching import kernel
-from hotpaths.training.cpu.lines import fma, inline, lanes_of, load, store, total, where_positive, zeros
+from hotpaths.training.cpu.lines import (
+    fma,
+    inline,
+    lanes_of,
+    load,
+    precise,
+    store,
+    total,
+    where_positive,
+    zeros,
+)
 from hotpaths.training.cpu.memory import empty
 
 MEAN, SPREAD, SCALE, SHIFT, COLUMNS = range(5)  # of `fitted`. The spread is 1 / sqrt(variance + eps).
@@ -25,20 +35,17 @@ def _planes(channel: int, batch: int, channels: int, plane: int) -> Any:
 
 @inline
 def _moments(x: Any, planes: Any, plane: int, count: int) -> Any:
-    """The mean and the variance. Planes are added up in float64."""
-    mean = variance = 0.0
+    """The mean and the variance. Sums are in float64: on a plain background, roundings all lean one way."""
+    sums = squares = precise(zeros(x))
     for start in planes:
-        sums = zeros(x)
         for i in range(start, start + plane, lanes_of(x)):
-            sums = sums + load(x, i)
-        mean += total(sums)
-    mean /= count
+            sums = sums + precise(load(x, i))
+    mean = total(sums) / count
     for start in planes:
-        sums = zeros(x)
         for i in range(start, start + plane, lanes_of(x)):
-            sums = fma(load(x, i) - mean, load(x, i) - mean, sums)
-        variance += total(sums)
-    return mean, variance / count
+            centred = precise(load(x, i)) - mean
+            squares = fma(centred, centred, squares)
+    return mean, total(squares) / count
 
 
 @kernel("RRRRRRRqqqqqdd")
@@ -68,14 +75,13 @@ def _backward(begin: int, end: int, job: Any) -> None:
     for c in range(begin, end):
         planes, at = _planes(c, batch, channels, plane), c * COLUMNS
         centre, scale, shift = fitted[at + MEAN], fitted[at + SCALE], zeros(x) + fitted[at + SHIFT]
-        plain = weighted = 0.0
+        sums = products = precise(zeros(x))
         for start in planes:
-            sums = products = zeros(x)
             for i in range(start, start + plane, lanes_of(x)):
                 centred = load(x, i) - centre
                 dy = where_positive(fma(centred, scale, shift), load(dz, i))
-                sums, products = sums + dy, fma(dy, centred, products)
-            plain, weighted = plain + total(sums), weighted + total(products)
+                sums, products = sums + precise(dy), products + precise(dy * centred)
+        plain, weighted = total(sums), total(products)
         dweight[c], dbias[c] = weighted * fitted[at + SPREAD], plain
         slope = -weighted / count * fitted[at + SPREAD] ** 2
         for start in planes:
@@ -127,16 +133,23 @@ class _NormRelu(torch.autograd.Function):
         """With `running` statistics to update, this fills `fitted`. Without, it reads it."""
         batch, channels, height, width = x.shape
         z, (means, variances, momentum) = empty(x, *x.shape), running or (x, x, 0)
-        tensors = x, z, fitted, *((x, x) if weight is None else (weight, bias)), means, variances
+        tensors = (
+            x.contiguous(),
+            z,
+            fitted.contiguous(),
+            *((x, x) if weight is None else (weight, bias)),
+            means,
+            variances,
+        )
         flags = running is not None, weight is not None
         _forward(channels, *tensors, batch, channels, height * width, *flags, momentum, eps)
-        ctx.save_for_backward(x, weight, bias, fitted)
+        save(ctx, z, x, weight, bias, fitted)
         ctx.eps = eps
         return z
 
     @staticmethod
     def backward(ctx: Any, dz: Tensor) -> tuple[Tensor | None, ...]:
-        x, weight, bias, fitted = ctx.saved_tensors
+        x, weight, bias, fitted = saved(ctx, dz)
         if needs_torch(dz):
 
             def plain(x: Tensor, scale: Any = None, shift: Any = None) -> Tensor:

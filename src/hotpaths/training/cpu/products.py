@@ -10,7 +10,7 @@ import torch
 from numba.extending import register_jitable
 from torch import Tensor
 
-from hotpaths.training.adam import BETA1, BETA2, Moments
+from hotpaths.training.adam import BETA1, BETA2, Adam, Moments
 from hotpaths.training.cpu.launching import kernel
 from hotpaths.training.cpu.lines import (
     advance,
@@ -89,13 +89,15 @@ def _multiply(begin: int, end: int, job: Any) -> None:
 
 @inline
 def _adam_line(state: Any, i: int, gradient: Any, rates: Any) -> None:
-    (weights, means, squares), (rate, unbias, eps) = state, rates
+    (weights, means, squares), (rate, unbias, eps, decay) = state, rates
     mean = load_like(gradient, means, i)
     mean = fma(gradient - mean, 1 - BETA1, mean)
     square = fma(gradient * (1 - BETA2), gradient, load_like(gradient, squares, i) * BETA2)
     store(means, i, mean)
     store(squares, i, square)
-    store(weights, i, fma(mean / (sqrt(square) * unbias + eps), -rate, load_like(gradient, weights, i)))
+    store(
+        weights, i, fma(mean / (sqrt(square) * unbias + eps), -rate, load_like(gradient, weights, i) * decay)
+    )
 
 
 @inline
@@ -108,10 +110,10 @@ def _adam(state: Any, at: int, step: int, rows: int, tile: Any, rates: Any) -> N
             _adam_line(state, at + row * step, tile[row], rates)
 
 
-@kernel("RRRRRqqqqqddd")
+@kernel("RRRRRqqqqqdddd")
 def _update(begin: int, end: int, job: Any) -> None:
-    a, b, weights, means, squares, down, across, height, depth, width, rate, unbias, eps = job[0]
-    state, rates, wide = (weights, means, squares), (rate, unbias, eps), lanes_of(wide_zeros(a))
+    a, b, weights, means, squares, down, across, height, depth, width = job[0][:10]
+    state, rates, wide = (weights, means, squares), job[0][10:], lanes_of(wide_zeros(a))
     if depth <= SHALLOW:
         for row in range(begin * ROWS, min(end * ROWS, height)):
             for j in range(0, width, lanes_of(a)):
@@ -137,11 +139,13 @@ def multiply(a: Tensor, b: Tensor, c: Tensor, add: bool = False) -> Tensor:
     return c
 
 
-def update(weight: Tensor, a: Tensor, b: Tensor, state: Moments, lr: float, eps: float) -> None:
+def update(weight: Tensor, a: Tensor, b: Tensor, state: Moments, adam: Adam) -> None:
     """Make Adam's update for the gradient a @ b, each tile of which is used as soon as it is made."""
     (height, depth), width = a.shape, b.shape[1]
+    if (height, weight.numel(), weight.dtype) != (len(weight), height * width, a.dtype):
+        raise RuntimeError("a weight changed its shape or type between backward and its update")
     step = state.step.add_(1).item()
-    rates = lr / (1 - BETA1**step), (1 - BETA2**step) ** -0.5, eps
+    rates = adam.lr / (1 - BETA1**step), (1 - BETA2**step) ** -0.5, adam.eps, 1 - adam.lr * adam.weight_decay
     tensors = a, b, weight, state.exp_avg, state.exp_avg_sq
     _update(-(-height // ROWS), *tensors, *a.stride(), height, depth, width, *rates)
     torch.autograd.graph.increment_version(weight)

@@ -25,9 +25,9 @@ Output = tuple[Any, Recipe | None]
 
 
 class Router:
-    def __init__(self, model: nn.Module, layers: list[nn.Module], adam: Adam) -> None:
+    def __init__(self, model: nn.Module, layers: list[nn.Module], adam: Adam, needs_gradients: bool) -> None:
         keep_freed_pages()
-        self.layers = Layers(adam)
+        self.layers = Layers(adam, needs_gradients)
         fused = {module for module in model.modules() if type(module) in (nn.Sequential, Block)}
         convolved = {layer.weight.dtype for layer in layers if type(layer) is nn.Conv2d}
         for dtype in convolved:  # now, so that no later input shape stalls a step
