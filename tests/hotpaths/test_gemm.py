@@ -156,6 +156,30 @@ def test_gradients_flow():
     )
 
 
+@pytest.mark.parametrize("shape", [(3, 3), (300, 2, 2)])
+@pytest.mark.parametrize("beta", [0.0, 0.5])
+@pytest.mark.parametrize("where", [0, 1, 2], ids=["out is a", "out is b", "out lies beside them"])
+@pytest.mark.parametrize("learnable", [(0,), (1,), (2,), (0, 1, 2)], ids=["matrices", "alpha", "beta", "all"])
+def test_gradients_through_out(shape, beta, where, learnable):
+    torch.manual_seed(0)
+    leaves = [torch.randn(3, *shape).double(), *torch.tensor([1.5, beta]).double()]
+    wanted = [leaves[i].requires_grad_() for i in learnable]
+    (matrices, alpha, beta), weights = leaves, torch.randn(shape)
+    expected, own = matrices[where], matrices.clone()
+    for _ in range(2):
+        a, b = (expected if i == where else matrices[i] for i in range(2))
+        expected = alpha * a @ b + beta * expected
+        got = gemm(own[0], own[1], own[where], *(x if x.requires_grad else x.item() for x in (alpha, beta)))
+    torch.testing.assert_close(got, expected)
+    torch.testing.assert_close(*(torch.autograd.grad((p * weights).sum(), wanted) for p in (got, expected)))
+
+
+def test_a_learnable_beta_of_zero_ignores_nan():
+    beta, out = torch.zeros((), requires_grad=True), torch.tensor([[2.0, torch.nan], [torch.inf, 3.0]])
+    gemm(torch.eye(2), torch.eye(2), out, beta=beta).sum().backward()
+    assert (out.tolist(), beta.grad) == ([[1, 0], [0, 1]], 5)
+
+
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [

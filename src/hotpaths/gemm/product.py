@@ -34,17 +34,23 @@ def gemm(a: Array, b: Array, out: Array | None = None, alpha: complex = 1, beta:
     return _by_operators(a, b, out, alpha, beta) if result is None else result
 
 
-def _by_operators(a: Any, b: Any, out: Any, alpha: complex, beta: complex) -> Any:
+def _by_operators(a: Any, b: Any, out: Any, alpha: Any, beta: Any) -> Any:
     """The definition, which leaves conversions, gradients and subclasses to the arrays' own library."""
+    library = _library(a, "a")
+    is_torch = library.__name__ == "torch"
+    if is_torch and out is not None and library.is_grad_enabled():
+        # Backward reads these after `out`, with which they may share memory, has been overwritten.
+        a, b, alpha, beta = (x.clone() if library.is_tensor(x) else x for x in (a, b, alpha, beta))
     product = a @ b
     if not isinstance(alpha, int | float) or alpha != 1:  # a tensor may need its gradient
         product = product * alpha
     if out is None:
         return product
-    if beta != 0:
+    if is_torch and library.is_tensor(beta):  # it has a gradient at 0 too, which needs a copy of `out`
+        product = product + beta * out.where(out.isfinite() | (beta != 0), 0)
+    elif beta != 0:
         product = product + beta * out
-    library = _library(out, "out")
-    casting = () if library.__name__ == "torch" else ("same_kind",)
+    casting = () if is_torch else ("same_kind",)
     if not library.can_cast(product.dtype, out.dtype, *casting):
         raise TypeError(f"out has type {out.dtype}, which cannot hold a result of type {product.dtype}")
     out[...] = product
