@@ -33,12 +33,14 @@ class FakeHistory:
         self.affecting = None  # the commits that footprints call affected, if not all
         self.jobs, self.rounds = [], 0
 
-    def backlog(self, places=None, cpu="usual", **options):
+    def cases(self):
         params = [str(i) for i in range(self.truth.shape[1])]
         fields = {"name": NAME, "params": [params], "unit": "seconds", "version": self.version}
-        cases = [Case(Benchmark("suite", self.kind, None, fields), (p,), 0.03, 0) for p in params]
+        return [Case(Benchmark("suite", self.kind, None, fields), (p,), 0.03, 0) for p in params]
+
+    def backlog(self, places=None, cpu="usual", **options):
         commits = self.commits if places is None else [self.commits[i] for i in places]
-        work = Work(commits, self.lines, {NAME: cases}, {NAME: self.method}, Options(**options))
+        work = Work(commits, self.lines, {NAME: self.cases()}, {NAME: self.method}, Options(**options))
         machine, environment = {"machine": "box", "cpu": cpu}, Environment("env", "3.12", {}, {})
         return Backlog(Series(self.folder, machine, environment, self.place.get), work)
 
@@ -59,10 +61,10 @@ class FakeHistory:
         other = next((c for c in job.others if self.place[c] not in self.unbuilt), None)
         base, head = (job.commit, other) if other in job.newer else (other, job.commit)
         rule = job.rule if other else Rule("alone")
-        measurements = [self._measure(case, base, head, rule) for case in job.cases]
+        measurements = [self.measurement(case, base, head, rule) for case in job.cases]
         return Outcome(Comparison(base, head, measurements, {"cpu": f"{self.slowness} times slower"}))
 
-    def _measure(self, case, base, head, rule):
+    def measurement(self, case, base, head, rule):
         column = int(case.params[0])
         # Paired turns read higher than a case does alone.
         scale = self.slowness * (1.1 if base else 1) if self.kind == "time" else 1

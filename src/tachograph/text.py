@@ -26,6 +26,10 @@ def quantity(value: float, unit: str) -> str:
     return f"{value / scale:.4g} {symbol}".strip()
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def one_line(text: str, limit: int = 300) -> str:
     """Text with nothing that a terminal or a page would act on."""
     text = "".join(c if c.isprintable() else " " for c in re.sub(r"\x1b\[[0-9;]*m", "", text[: 4 * limit]))

@@ -12,6 +12,7 @@ LAYERS = [
     {"footprints"},
     {"engine"},
     {"gate", "history", "scaling"},
+    {"find"},
     {"report", "site"},
     {"cli", "plugin"},
 ]

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from tachograph.cli import gate, history, site
+from tachograph.cli.find import find
 from tachograph.cli.scaling import scaling
 from tachograph.cli.steps import steps
 from tachograph.errors import TachographError
@@ -23,6 +24,7 @@ app.command()(history.run)
 app.command("publish")(site.publish_command)
 app.command()(gate.continuous)
 app.command()(gate.merge)
+app.command()(find)
 app.command()(scaling)
 app.command()(steps)
 

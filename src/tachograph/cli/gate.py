@@ -8,7 +8,17 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from tachograph.cli.options import Bench, Config, Environment, Full, Json, MeasureAll, Pin, compile_bench
+from tachograph.cli.options import (
+    Bench,
+    Config,
+    Environment,
+    Full,
+    Json,
+    MeasureAll,
+    Pin,
+    compile_bench,
+    is_full,
+)
 from tachograph.errors import TachographError
 from tachograph.files import check_writable, replacing_file
 
@@ -85,7 +95,7 @@ def continuous(
     percent = threshold if factor is None else 100 * (factor - 1)
     request = Request(
         patterns=[compile_bench(text) for text in bench or ()],
-        full=full or os.environ.get("TACHOGRAPH_PROFILE") == "full",
+        full=is_full(full),
         shard=_shard(shard),
         thresholds=Thresholds(percent, memory_threshold, memory_floor * 2**20),
         quick=quick,

@@ -1,12 +1,11 @@
 """The `run` command."""
 
-import os
 import re
 from typing import Annotated
 
 import typer
 
-from tachograph.cli.options import Bench, Config, Environment, Full, MeasureAll, Pin, compile_bench
+from tachograph.cli.options import Bench, Config, Environment, Full, MeasureAll, Pin, compile_bench, is_full
 from tachograph.cli.site import announce
 from tachograph.errors import TachographError
 
@@ -31,6 +30,7 @@ def run(
         bool, typer.Option("--force", help="Measure even what has a result, or is unchanged.")
     ] = False,
     measure_all: MeasureAll = False,
+    narrow: Annotated[bool, typer.Option(help="Measure the commits that place a step exactly.")] = True,
     threshold: Annotated[
         float, typer.Option(min=0, metavar="PERCENT", help="The least step to confirm.")
     ] = 3.0,
@@ -59,18 +59,18 @@ def run(
         raise TachographError(
             f"--machine takes a name for a folder, with no / or leading dot; got {machine!r}"
         )
-    full = full or os.environ.get("TACHOGRAPH_PROFILE") == "full"
     options = Options(
         bench or (),
         environment or (),
         pin or (),
         machine,
-        full,
+        is_full(full),
         retry_failed,
         force,
         seconds,
         threshold,
         measure_all,
+        narrow,
     )
     with open_project(config) as project:
         check_target(project)

@@ -1,5 +1,6 @@
 """Command-line options that several commands share."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -32,3 +33,7 @@ def compile_bench(text: str) -> re.Pattern[str]:
         return re.compile(text)
     except re.error as error:
         raise TachographError(f"-b {text!r} is not a regular expression: {error}") from None
+
+
+def is_full(option: bool) -> bool:
+    return option or os.environ.get("TACHOGRAPH_PROFILE") == "full"

@@ -8,7 +8,7 @@ import numpy as np
 
 from tachograph.history import recording, rows, store
 from tachograph.history.jobs import Job, Outcome, Work
-from tachograph.history.order import next_commit
+from tachograph.history.order import next_between, next_commit
 from tachograph.history.records import CaseRecord, Record
 from tachograph.history.reuse import Reuse, Sources, usable
 from tachograph.history.review import Review
@@ -30,6 +30,7 @@ class Backlog:
         self.todo = dict(lacking[-work.newest :] if work.newest else lacking)  # benchmarks, by commit
         self._commits = list(self.todo if work.newest else work.commits)
         self._numbers = {commit: self._numbers_at(commit) for commit in self._commits}
+        self._narrowing: dict[str, set[str]] = {}  # by commit, the benchmarks taken on to place a step
         self._copies: set[str] = set()
         self._busy: list[Job] = []
         self._unbuilt: set[str] = set()
@@ -46,6 +47,8 @@ class Backlog:
         ):
             self.settle()
             job = self._review.take(waiting, self._busy, self._unbuilt)
+        if not job and may_measure and self._work.options.narrow and not (self.todo or self._busy):
+            self._narrow()
         if job := job or (self._next_commit() if waiting else None):
             self._busy.append(job)
             self.handed_out += 1
@@ -81,6 +84,18 @@ class Backlog:
         self.settle()
         return self._review.unconfirmed()
 
+    def _narrow(self) -> None:
+        """Take on a commit inside each step that this run's commits border, for the benchmarks that step."""
+        asked = {*self._work.commits, *self._narrowing}
+        for stretch, name in self._review.steps():
+            tried = [i for i, c in enumerate(stretch) if c in self._unbuilt or self._results(c, name)]
+            middle = next_between(len(stretch), tried)
+            if middle is None or asked.isdisjoint(stretch):
+                continue
+            if name not in (taken := self._narrowing.setdefault(stretch[middle], set())):
+                taken.add(name)
+                self.todo.setdefault(stretch[middle], []).append(name)
+
     def _next_commit(self) -> Job | None:
         """It waits while a commit that may have the same code, or the very first, is under way."""
         busy = {job.commit for job in self._busy if job.gives_results}
@@ -92,10 +107,15 @@ class Backlog:
             if commit in self.todo and commit not in busy and not (held and source(commit) in held)
         }
         if not waiting:
-            return None
+            inside = [
+                c for c in self.todo if c in self._narrowing and c not in busy and source(c) not in held
+            ]
+            return self._job_for(inside[0], busy) if inside else None
         values = np.array([self._numbers[commit] for commit in self._commits], float)
         copies = [i for i, commit in enumerate(self._commits) if commit in self._copies]
-        commit = self._commits[next_commit(values, waiting, copies)]
+        return self._job_for(self._commits[next_commit(values, waiting, copies)], busy)
+
+    def _job_for(self, commit: str, busy: set[str]) -> Job | None:
         older, newer = self._neighbours(commit)
         if busy and not older and not newer:
             return None
@@ -128,12 +148,14 @@ class Backlog:
 
     def _finish_commit(self, job: Job, outcome: Outcome) -> None:
         commit = job.commit
+        # A commit that nobody asked for may fail without failing the run: its step then keeps its range.
+        failures = [] if commit in self._narrowing else self.failures
         if commit in outcome.unbuilt:
             entries = [
                 (case, CaseRecord(case.params, failure="head: it does not build")) for case in job.cases
             ]
             self._store(self._record("neighbour", None, commit, entries, commit), outcome)
-            self.failures.append(f"{commit[:8]} does not build")
+            failures.append(f"{commit[:8]} does not build")
         elif outcome.comparison:
             record = self._record_of(job, outcome)
             self._store(record, outcome)
@@ -141,9 +163,7 @@ class Backlog:
             side = record.subject_side
             for name, about in record.benchmarks.items():
                 if failed := [e for e in about.cases if e.values[side] is None and not e.skipped[side]]:
-                    self.failures.append(
-                        f"{name} failed at {commit[:8]}: {failed[0].failure.partition(': ')[2]}"
-                    )
+                    failures.append(f"{name} failed at {commit[:8]}: {failed[0].failure.partition(': ')[2]}")
         for other, names in outcome.unaffected.items():
             own = usable(self._series, self._work, other)
             self._copy(commit, {other: {name: own[name] for name in names}}, outcome, is_identical=False)

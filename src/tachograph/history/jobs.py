@@ -21,6 +21,7 @@ class Options:
     budget: float | None = None  # seconds
     threshold: float = 3.0  # percent
     measure_all: bool = False  # whether benchmarks are measured that a commit cannot affect
+    narrow: bool = True  # whether commits that were not asked for are measured, to place a step
 
 
 @dataclass
@@ -47,6 +48,13 @@ class Work:
     @functools.cached_property
     def places(self) -> list[dict[str, int]]:
         return [{commit: i for i, commit in enumerate(line)} for line in self.lines]
+
+    def stretch(self, first: str, last: str) -> list[str]:
+        """With both ends. Empty if no line has them."""
+        for line, place in zip(self.lines, self.places, strict=True):
+            if first in place and last in place:
+                return list(line[place[first] : place[last] + 1])
+        return []
 
 
 @dataclass(eq=False)

@@ -38,6 +38,13 @@ def next_commit(values: Floats, waiting: Collection[int], copies: Collection[int
     return left + width // 2
 
 
+def next_between(count: int, tried: Collection[int]) -> int | None:
+    """Of `count` commits, the middle of the longest stretch that has no end and no tried commit in it."""
+    places = sorted({0, *tried, count - 1})
+    width, left = max((right - left, left) for left, right in itertools.pairwise(places))
+    return left + width // 2 if width > 1 else None
+
+
 def _steps(values: Floats, original: NDArray[np.bool_]) -> Floats:
     """The largest change across each pair of neighbours, where 1 is the least that stands out from noise."""
     largest = np.zeros(len(values) - 1)

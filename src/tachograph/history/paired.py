@@ -58,9 +58,7 @@ def _step(graph: Graph, link: Link, levels: dict[str, float]) -> PairedStep:
     after = before * math.exp(change) if graph.is_relative else before + change * graph.scale
     ratios = [ratio(difference) for difference in (change, *interval(link.estimate, 0.025))]
     tests = [record for record, _ in graph.entries if record.commits == (previous, commit) and record.tail]
-    notes = list(tests[-1].changed_dependencies) if tests else []
-    if tests and tests[-1].recompiled and about.kind == "time" and abs(change) < math.log(LAYOUT_REACH):
-        notes.append("compiled code differs, and its layout alone may be the cause")
+    notes = remarks(tests[-1].changed_dependencies, tests[-1].recompiled, about.kind, change) if tests else []
     return PairedStep(
         graph.case,
         previous,
@@ -75,6 +73,13 @@ def _step(graph: Graph, link: Link, levels: dict[str, float]) -> PairedStep:
         creep=link.head > link.base + 1,
         note="; ".join(notes),
     )
+
+
+def remarks(changed_dependencies: Sequence[str], recompiled: bool, kind: str, change: float) -> list[str]:
+    """What else may have caused a change between two builds."""
+    may_be_layout = recompiled and kind == "time" and abs(change) < math.log(LAYOUT_REACH)
+    layout = ["compiled code differs, and its layout alone may be the cause"]
+    return [*changed_dependencies, *layout * may_be_layout]
 
 
 def _lies_in(step: PairedStep, span: tuple[str, str], graph: Graph) -> bool:

@@ -52,7 +52,9 @@ class Review:
         for need in self._queue:
             if need in under_way or need.base in unbuilt or need.head in unbuilt:
                 continue
-            if waiting and any(commit in waiting for commit in self._stretch(need)):
+            if waiting and any(
+                commit in waiting for commit in self._work.stretch(need.base or need.head, need.head)
+            ):
                 continue
             cases = self._queue.pop(need)
             self._asked.update((need, case) for case in cases)
@@ -60,6 +62,12 @@ class Review:
             others = [need.base] if need.base else []
             return Job(need.head, others, self._series.environment.name, list(cases.values()), rule)
         return None
+
+    def steps(self) -> Iterator[tuple[list[str], str]]:
+        """Each confirmed step's commits, from the last before it to the first after, and its benchmark."""
+        for graph in self._graphs:
+            for base, head, *_ in graph.reading.steps:
+                yield self._work.stretch(graph.commits[base], graph.commits[head]), graph.case.name
 
     def unconfirmed(self) -> list[str]:
         """The changes that were suspected at this run's commits, and neither confirmed nor ruled out."""
@@ -75,12 +83,6 @@ class Review:
     def _next_tail(self) -> float:
         tests = (record for record in self._series.records if record.tail)
         return tail_for(sum(len(about.cases) for record in tests for about in record.benchmarks.values()))
-
-    def _stretch(self, need: Need) -> list[str]:
-        for line, place in zip(self._work.lines, self._work.places, strict=True):
-            if need.head in place and (need.base or need.head) in place:
-                return list(line[place[need.base or need.head] : place[need.head] + 1])
-        return []
 
     def _up_to_unpaired(self) -> Iterator[tuple[Need, CaseId]]:
         """A commit that fills a hole among unpaired results is compared with the one after it too."""

@@ -28,7 +28,7 @@ from tachograph.history.methods import methods
 from tachograph.history.reuse import Reuse
 from tachograph.history.store import Series
 from tachograph.model import Case, CaseId
-from tachograph.text import one_line
+from tachograph.text import count, one_line
 
 NEWEST = 3
 _LISTED = 10
@@ -168,4 +168,4 @@ def _announcement(job: Job, left: int) -> str:
     if job.gives_results:
         return f"Measuring {job.commit[:8]}{against} ({left} left)"
     verb = "Confirming" if job.rule.purpose == "confirm" else "Checking"
-    return f"{verb} {job.commit[:8]}{against}, on {len(job.cases)} case{'s' * (len(job.cases) > 1)}"
+    return f"{verb} {job.commit[:8]}{against}, on {count(len(job.cases), 'case')}"

@@ -1,4 +1,4 @@
-"""Which benchmarks of a commit are unaffected by its differences from another."""
+"""Which cases of a commit are unaffected by its differences from another."""
 
 import hashlib
 import json
@@ -20,8 +20,8 @@ class Selector:
         self._engine, self._folder = engine, folder
         self._suite_digest: str | None = None
 
-    def unaffected(self, own: Side, other: Side, cases: Sequence[Case]) -> set[str]:
-        """The benchmarks of which every case is. Their footprints are kept for both commits."""
+    def unaffected(self, own: Side, other: Side, cases: Sequence[Case]) -> set[CaseId]:
+        """Their footprints are kept for both commits."""
         own_file, other_file = self._file(own), self._file(other)
         theirs, ours = store.read(other_file), store.read(own_file)
         if untraced := [case for case in cases if case.id not in theirs and case.id not in ours]:
@@ -37,9 +37,7 @@ class Selector:
             alike |= {key: found for key, found in known.items() if not decider.why_affected(found)}
         for file in (own_file, other_file):
             store.add(file, alike)
-        return {case.benchmark.name for case in cases} - {
-            c.benchmark.name for c in cases if c.id not in alike
-        }
+        return set(alike)
 
     def _file(self, side: Side) -> Path:
         """A case may take another path with other benchmark code, packages, variables or processors."""

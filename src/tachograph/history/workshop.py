@@ -81,7 +81,9 @@ class Workshop:
             candidates = [case for case in cases if case.benchmark.name in names]
             if candidates and self._build(builder, commit, outcome):
                 sides = (Side(build, self._suite) for build in builder.ensure_pair(job.commit, commit))
-                if unaffected := self._selector.unaffected(next(sides), next(sides), candidates):
+                alike = self._selector.unaffected(next(sides), next(sides), candidates)
+                affected = {case.benchmark.name for case in candidates if case.id not in alike}
+                if unaffected := {key.name for key in alike} - affected:
                     outcome.unaffected[commit] = sorted(unaffected)
                     cases = [case for case in cases if case.benchmark.name not in unaffected]
         if not cases:

@@ -8,23 +8,27 @@ from tachograph.text import label, one_line, print_table, quantity
 
 
 def print_steps(history: History, changes: Sequence[Change]) -> None:
+    print_changes(changes, with_track=len(history.tracks) > 1)
+    print(f"Steps found: {len(changes)}. Commits with results: {len(history.order.commits)}.")
+    for note in dict.fromkeys(history.notes):
+        print(one_line(note, 1000))
+
+
+def print_changes(changes: Sequence[Change], with_track: bool) -> None:
     rows = [
         (
             f"{'worse' if c.worse else 'better'} {'' if c.ratio is None else f'{c.ratio:.3g}×'}",
             "" if c.low is None or c.high is None else f"{c.low:.3g} to {c.high:.3g}",
-            (label(c.name, c.params) or "the whole suite") + f" [{c.track}]" * (len(history.tracks) > 1),
+            (label(c.name, c.params) or "the whole suite") + f" [{c.track}]" * with_track,
             *(quantity(value, c.unit) if c.name else "" for value in (c.before, c.after)),
             f"{c.previous[:8]}.." * c.creep + c.commit[:8],
-            history.order.commits[c.commit].subject[:50],
+            c.subject[:50],
             _remarks(c),
         )
         for c in sorted(changes, key=lambda c: bool(c.name))
     ]
     columns = ("Change", "95% interval", "Benchmark", "Before", "After", "Commit", "Subject", "Note")
     print_table(columns, rows, right=("Before", "After"))
-    print(f"Steps found: {len(changes)}. Commits with results: {len(history.order.commits)}.")
-    for note in dict.fromkeys(history.notes):
-        print(one_line(note, 1000))
 
 
 def _remarks(change: Change) -> str:

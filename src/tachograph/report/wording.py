@@ -4,7 +4,7 @@ import collections
 from typing import get_args
 
 from tachograph.gate.report import Finding, Report, Verdict
-from tachograph.text import one_line, quantity
+from tachograph.text import count, one_line, quantity
 
 _ORDER = get_args(Verdict)
 _LISTED = 10
@@ -13,7 +13,7 @@ COLUMNS = ("Verdict", "Benchmark", "Base", "Head", "Ratio", "Interval")
 
 def conclusion(report: Report) -> str:
     left_out = sum(not case.is_compared for case in report.cases)
-    share = f"{left_out} of {_count(len(report.cases), 'case')} could not be compared"
+    share = f"{left_out} of {count(len(report.cases), 'case')} could not be compared"
     return _outcome(report) + f"; {share}" * bool(left_out)
 
 
@@ -22,15 +22,15 @@ def _outcome(report: Report) -> str:
     accepted = sum(case.accepted for case in report.cases)
     unsure = sum(case.verdict == "unsure" for case in report.cases)
     if failing:
-        return f"Failed: {_count(failing, 'regression')}"
+        return f"Failed: {count(failing, 'regression')}"
     if report.compared_nothing:
         return "Incomplete: nothing was compared"
     if report.errors:
         return "Incomplete: part of the comparison could not be done"
     if report.base == report.head:
         return "No change was tested: base and head are the same commit"
-    found = f"{_count(accepted, 'regression')} accepted" if accepted else "no regression found"
-    return f"Passed: {found}" + (f", but unsure of {_count(unsure, 'case')}" if unsure else "")
+    found = f"{count(accepted, 'regression')} accepted" if accepted else "no regression found"
+    return f"Passed: {found}" + (f", but unsure of {count(unsure, 'case')}" if unsure else "")
 
 
 def is_routine(case: Finding) -> bool:
@@ -87,7 +87,7 @@ def coverage(report: Report) -> list[tuple[str, list[str]]]:
         case.reason for case in report.cases if case.reason and case.verdict == "same"
     )
     lists = {
-        "Affected, but the same": [f"{_count(n, 'case')}: {reason}" for reason, n in reasons.most_common()],
+        "Affected, but the same": [f"{count(n, 'case')}: {reason}" for reason, n in reasons.most_common()],
         "Changed, but not seen to run in any of these benchmarks": report.uncovered,
     }
     return [
@@ -112,7 +112,3 @@ def advice(report: Report) -> list[str]:
             "`unsure` means that neither a change nor its absence was shown. `--effort 4` measures longer."
         )
     return lines
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -120,6 +120,29 @@ def test_a_step_is_found_across_failures(tmp_path):
     assert [step[:3] for step in history.steps()] == [(0, 0, 2), (0, 2, 3), (1, 2, 3)]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_step_between_two_runs_is_narrowed_to_its_commit(tmp_path, seed):
+    truth, place = flat(65), 5 + 17 * seed
+    truth[place:, 0] *= 1.08
+    truth[40:, 1] *= 0.5
+    history = FakeHistory(tmp_path, truth, seed=seed)
+    history.unbuilt = {32}
+    history.run([0])
+    assert history.run([64]).failures == []
+    assert [step[:3] for step in history.steps()] == [(0, place - 1, place), (1, 39, 40)]
+    assert len(history.files()) <= 16
+
+
+def test_narrowing_can_be_left_out_and_ends_at_commits_that_do_not_build(tmp_path):
+    history = FakeHistory(tmp_path, [[1]] * 4 + [[2]] * 5)
+    history.unbuilt = {3, 4}
+    history.run([0, 8], narrow=False)
+    assert [step[:3] for step in history.steps()] == [(0, 0, 8)]
+    history.run([8])
+    assert [step[:3] for step in history.steps()] == [(0, 2, 5)]
+    assert history.run([8]).handed_out == 0
+
+
 def test_force_replaces_a_wrong_measurement(tmp_path):
     history = FakeHistory(tmp_path, [[1], [1], [2], [1]])
     history.run()

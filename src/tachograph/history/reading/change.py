@@ -34,6 +34,7 @@ class Change:
     note: str = ""
     undone_at: str | None = None  # the commit at which the level came back
     remaining: float | None = None  # the ratio that still stands
+    subject: str = ""  # the commit's
 
     @property
     def size(self) -> float:

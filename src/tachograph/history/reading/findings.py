@@ -49,6 +49,8 @@ def find_changes(
     for case, column in track.cases.items():
         if levels.moves[column] or case in paired_steps:
             found += finder.of_case(case, paired_steps.get(case, []), math.log1p(thresholds[column] / 100))
+    for change in found:
+        change.subject = history.order.commits[change.commit].subject
     return Findings(sorted(found, key=lambda change: -change.size), levels, thresholds)
 
 
