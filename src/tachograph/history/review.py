@@ -23,13 +23,16 @@ class Review:
         self._asked: collections.Counter[tuple[Need, CaseId]] = collections.Counter()
         self._queue: dict[Need, dict[CaseId, Case]] = {}
         self._graphs: list[Graph] = []
+        self._lines: list[list[Graph]] = [[] for _ in work.lines]
         self.refresh()
 
     def refresh(self) -> None:
         series, work, asked = self._series, self._work, set(self._work.commits)
-        lines = [
-            graphs(series.records, line, work.configured_threshold, work.options.threshold)
-            for line in work.lines
+        self._lines = lines = [
+            _keeping_solved(
+                graphs(series.records, line, work.configured_threshold, work.options.threshold), old
+            )
+            for line, old in zip(work.lines, self._lines, strict=True)
         ]
         rows.write_solved_levels(series, lines)
         self._graphs = [
@@ -96,3 +99,10 @@ class Review:
                     if name in series.rows[following] and (following, name) not in linked:
                         need = Need("neighbour", commit, following)
                         yield from ((need, case.id) for case in self._work.cases[name])
+
+
+def _keeping_solved(new: list[Graph], old: list[Graph]) -> list[Graph]:
+    """A job adds to few graphs, and the others have their solutions already."""
+    earlier = {(graph.case, graph.about.method): graph for graph in old}
+    pairs = ((graph, earlier.get((graph.case, graph.about.method))) for graph in new)
+    return [solved if solved and solved.entries == graph.entries else graph for graph, solved in pairs]

@@ -4,6 +4,7 @@ Thousands of first comparisons will suggest some changes by chance, so none of t
 listed only on the evidence of a comparison that was made to test it.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -33,7 +34,7 @@ class Reading:
     suspects: list[tuple[int, int]] = field(default_factory=list)  # to confirm
     undecided: list[Link] = field(default_factory=list)  # too noisy to confirm or to rule out
 
-    @property
+    @functools.cached_property
     def levels(self) -> Floats:
         return self.network.steady_levels(self.moving)
 
