@@ -21,7 +21,7 @@ class Classifier:
 
     `method="auto"` builds an index to suit the rules, and "linear" tries them one after another.
     `threads=None` uses every core. With `device="cuda"`, `launch` is how headers in host memory reach the
-    GPU, `batch` at a time.
+    GPU, `batch` at a time, and the threads copy them.
     """
 
     def __init__(
@@ -49,7 +49,7 @@ class Classifier:
 
             gpu = cuda.open_device()
             built = index.build(rules) if method == "auto" else index.build_linear(rules)
-            self._gpu = cuda.LAUNCHERS[launch or "async"](gpu, built, batch)
+            self._gpu = cuda.LAUNCHERS[launch or "async"](gpu, built, batch, self._threads)
         elif method == "auto":
             self._search = functools.partial(index.search, *index.build(rules))
         else:

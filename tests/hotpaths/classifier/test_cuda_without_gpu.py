@@ -12,7 +12,7 @@ import pytest
 from rule_sets import probing, rule_set
 
 from hotpaths.classifier import Classifier, cuda, generate
-from hotpaths.classifier.cuda import persistent
+from hotpaths.classifier.cuda import launchers, persistent
 from hotpaths.classifier.cuda.device import kernel_source
 
 LAUNCHES = ["simple", "async", "persistent"]
@@ -107,6 +107,15 @@ def test_every_technique_at_any_batch_size(device, launch, batch):
         for rows in (slice(None), slice(0), slice(5, 6), slice(100, 200)):
             assert np.array_equal(classifier.classify(headers[rows]), expected[rows])
     assert all(stream.done for stream in device.streams)
+
+
+@pytest.mark.parametrize("launch", LAUNCHES)
+def test_several_threads_share_the_ring(device, launch, monkeypatch):
+    monkeypatch.setattr(launchers, "_HEADERS_PER_FEEDER", 100)
+    device.multiprocessors = 5
+    rules, headers = generate(300, 701)
+    with Classifier(rules, "cuda", threads=3, launch=launch, batch=32) as classifier:
+        assert np.array_equal(classifier.classify(headers), Classifier(rules).classify(headers))
 
 
 def test_the_resident_kernel_ends_in_silence_on_an_exception_and_when_dropped(device, monkeypatch):

@@ -1,5 +1,6 @@
 """One resident kernel, fed through a ring in mapped host memory. `serve` in search.cu is the other end."""
 
+import threading
 import weakref
 from typing import Any
 
@@ -22,39 +23,32 @@ _POLLS = 1 << 20  # before the feeding loop returns to Python, which checks for 
 class Persistent(Launcher):
     default_batch = 1 << 14
 
-    def __init__(self, device: Device, index: Index, batch: int | None) -> None:
+    def __init__(self, device: Device, index: Index, batch: int | None, threads: int) -> None:
         self.slots = max(2, min(32, device.multiprocessors))  # so that every block is resident at once
-        super().__init__(device, index, batch)
+        super().__init__(device, index, batch, threads)
         self._control = device.mapped((CONTROL_STRIDE * (self.slots + 1),), np.uint32)
         self._control[:] = 0
         self._words = device.mapped((self.slots, self.batch * 4), np.uint32)
         self._out = device.mapped((self.slots, self.batch), np.int32)
-        self._stream = device.stream()
+        self._stream, self._starting = device.stream(), threading.Lock()
         # The finaliser holds the memory, so that it outlives the kernel.
         weakref.finalize(self, _stop, self._control, self._stream, self._words, self._out, self.index)
 
-    def from_host(self, words: NDArray[np.uint32], out: NDArray[np.int32]) -> None:
+    def feed(self, words: NDArray[np.uint32], out: NDArray[np.int32], slots: range) -> None:
+        share = slice(slots.start, slots.stop)
+        ring = self._control, slots.start, self._words[share], self._out[share]
         posted = collected = 0
-        try:
-            while collected * self.batch < len(out):
-                if (
-                    self._stream.done
-                ):  # not started, or it ended in a silence; posted batches wait in the ring
-                    arguments = (
-                        self.index,
-                        self._control,
-                        self._words,
-                        self._out,
-                        self.batch,
-                        _PATIENCE_NANOSECONDS,
-                    )
-                    self.device.launch("serve", self.slots, RESIDENT_THREADS, arguments, self._stream)
-                posted, collected = _feed(
-                    self._control, self._words, self._out, words.reshape(-1), out, posted, collected
-                )
-        except BaseException:
-            self.close()
-            raise
+        while collected * self.batch < len(out):
+            self._start()
+            posted, collected = _feed(*ring, words.reshape(-1), out, posted, collected)
+
+    def _start(self) -> None:
+        """Launch the kernel if it has not started, or has ended in a silence. Posted batches wait for it."""
+        with self._starting:
+            if self._stream.done:
+                ring = self._control, self._words, self._out, self.batch
+                arguments = self.index, *ring, _PATIENCE_NANOSECONDS
+                self.device.launch("serve", self.slots, RESIDENT_THREADS, arguments, self._stream)
 
     def close(self) -> None:
         with self.lock:
@@ -72,6 +66,7 @@ def _stop(control: NDArray[np.uint32], stream: Any, *_: object) -> None:
 @jit
 def _feed(
     control: NDArray,
+    first_slot: int,
     ring_words: NDArray,
     ring_out: NDArray,
     words: NDArray,
@@ -88,10 +83,10 @@ def _feed(
         if posted < batches and posted - collected < slots:
             slot, part = posted % slots, words[4 * batch * posted : 4 * batch * (posted + 1)]
             _copy(part, ring_words[slot], len(part))
-            _release(control, CONTROL_STRIDE * (slot + 1), len(part) // 4)
+            _release(control, CONTROL_STRIDE * (first_slot + slot + 1), len(part) // 4)
             posted += 1
             _release(control, HEARTBEAT, control[HEARTBEAT] + 1)
-        elif _acquire(control, CONTROL_STRIDE * (collected % slots + 1)) == 0:
+        elif _acquire(control, CONTROL_STRIDE * (first_slot + collected % slots + 1)) == 0:
             answers = out[batch * collected : batch * (collected + 1)]
             _copy(ring_out[collected % slots], answers, len(answers))
             collected += 1
