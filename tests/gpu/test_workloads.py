@@ -40,6 +40,14 @@ def test_gemm_on_views_and_into_an_input(upload):
     np.testing.assert_allclose(gemm(x, x, x, beta=1).tolist(), a @ a + a, atol=1e-12)
 
 
+def plain_step(model, adam, x, y):
+    adam.zero_grad()
+    loss = torch.nn.functional.cross_entropy(model(x), y)
+    loss.backward()
+    adam.step()
+    return loss.item()
+
+
 @pytest.mark.parametrize("graphs", [None, False])
 def test_training_follows_plain_pytorch_across_a_checkpoint(graphs, tmp_path):
     torch.manual_seed(0)
@@ -48,11 +56,7 @@ def test_training_follows_plain_pytorch_across_a_checkpoint(graphs, tmp_path):
     trainer, adam = Trainer(model, graphs=graphs), torch.optim.Adam(plain.parameters(), 1e-3, eps=1e-7)
     for step in range(12):
         x, y = torch.randn(2, 3, 32, 32).double().cuda(), torch.randint(100, (2,)).cuda()
-        adam.zero_grad()
-        loss = torch.nn.functional.cross_entropy(plain(x), y)
-        loss.backward()
-        adam.step()
-        assert trainer.step(x, y) == pytest.approx(loss.item(), rel=1e-6)
+        assert trainer.step(x, y) == pytest.approx(plain_step(plain, adam, x, y), rel=1e-6)
         if step == 5:
             trainer.save(tmp_path / "run.pt")
             trainer.load(tmp_path / "run.pt")
@@ -74,3 +78,27 @@ def test_the_probe_counts_device_memory(upload):
     with device.counting_memory() as peak:
         held[: 10 * MB] + 1
         assert peak() == pytest.approx(10 * MB, abs=2 * MB)
+
+
+class ReadsOnTheHost(torch.nn.Module):
+    def forward(self, x):
+        return x if x.sum().item() > 0 else -x
+
+
+@pytest.mark.parametrize("cause", ["a read on the host", "an output kept from the default stream"])
+@pytest.mark.filterwarnings("ignore:The AccumulateGrad node")
+def test_training_goes_on_when_a_capture_fails(cause):
+    torch.manual_seed(0)
+    nn, reads = torch.nn, cause == "a read on the host"
+    model = nn.Sequential(nn.Linear(8, 8), nn.BatchNorm1d(8), *[ReadsOnTheHost()] * reads, nn.Linear(8, 3))
+    plain = copy.deepcopy(model.double().cuda())
+    x, y = torch.randn(6, 8).double().cuda(), torch.randint(3, (6,)).cuda()
+    kept = None if reads else model[0](x)
+    trainer, adam = Trainer(model, graphs=reads or None), torch.optim.Adam(plain.parameters(), 1e-3, eps=1e-7)
+    with pytest.warns(UserWarning, match="without a CUDA graph"):
+        losses = [trainer.step(x, y) for _ in range(8)]
+    assert losses == pytest.approx([plain_step(plain, adam, x, y) for _ in range(8)], rel=1e-6)
+    assert model[1].num_batches_tracked == 8
+    assert torch.cuda.current_stream() == torch.cuda.default_stream()
+    assert 0.4 < torch.rand(10_000, device="cuda").mean() < 0.6  # the generator has left the capture too
+    del kept

@@ -1,5 +1,6 @@
 """Replay whole training steps as CUDA graphs, which saves launching each kernel from Python."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
@@ -55,6 +56,7 @@ class Graphs:
     def __init__(self) -> None:
         self._runs: Counter[Hashable] = Counter()
         self._captured: dict[Hashable, _Captured] = {}
+        self._failed = False
         self._stream = torch.cuda.Stream()
 
     def run(self, step: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor, key: Hashable) -> Tensor:
@@ -63,17 +65,29 @@ class Graphs:
             if len(self._runs) > 64:  # the shapes or the rate keep changing
                 self._runs.clear()
             self._runs[key] += 1
-            if self._runs[key] <= EAGER_STEPS or len(self._captured) == MOST_GRAPHS:
+            if self._failed or self._runs[key] <= EAGER_STEPS or len(self._captured) == MOST_GRAPHS:
                 return self._eagerly(step, x, y)
-            graph, fixed_x, fixed_y = torch.cuda.CUDAGraph(), x.clone(), y.clone()
-            # A DataLoader's pinning thread may call CUDA meanwhile.
-            with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
-                self._captured[key] = _Captured(graph, fixed_x, fixed_y, step(fixed_x, fixed_y))
+            try:
+                self._captured[key] = self._capture(step, x.clone(), y.clone())
+            except RuntimeError as error:  # a capture runs no kernel, so the model is as it was
+                self._failed = True
+                cause = str(error.__context__ or error).partition("\n")[0]
+                warnings.warn(f"training goes on without a CUDA graph: {cause}", stacklevel=3)
+        if key not in self._captured:
+            return self._eagerly(step, x, y)
         captured = self._captured[key]
         captured.x.copy_(x)
         captured.y.copy_(y)
         captured.graph.replay()
         return captured.loss
+
+    def _capture(self, step: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor) -> _Captured:
+        graph, pool = torch.cuda.CUDAGraph(), torch.cuda.graph_pool_handle()
+        # torch.cuda.graph does not return to the caller's stream if the capture fails.
+        returning = torch.cuda.stream(torch.cuda.current_stream())
+        # A DataLoader's pinning thread may call CUDA meanwhile.
+        with returning, torch.cuda.graph(graph, pool, self._stream, capture_error_mode="thread_local"):
+            return _Captured(graph, x, y, step(x, y))
 
     def _eagerly(self, step: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor) -> Tensor:
         """Run on the stream that will capture, as torch requires of a warm-up."""
