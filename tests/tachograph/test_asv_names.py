@@ -19,6 +19,10 @@ def test_asv():
     assert {
         "_executable",
         "_global_env_vars",
+        "_cache",
+        "_repo_subdir",
+        "_set_build_dirs",
+        "_set_commit_hash",
         "_project",
         "_build_project",
         "_install_project",

@@ -146,6 +146,9 @@ class Layer(Environment):
         self._parent = parent
         self._folder = path
         self.programs = path / "bin"  # another folder for PATH
+        self.compiling: Callable[[str], dict[str, str]] = (
+            lambda search_path: {}
+        )  # more variables for commands
         super().__init__(conf, parent.python, {}, parent._tagged_env_vars)
         self._global_env_vars["ASV_ENV_TYPE"] = parent.tool_name
         self._uninstall_command = conf.uninstall_command or []  # a new layer holds nothing to remove
@@ -158,9 +161,11 @@ class Layer(Environment):
     def dir_name(self) -> str:
         return str(self._folder)
 
-    @property
-    def variables(self) -> dict[str, str]:
-        """What a benchmark process finds in its environment."""
+    def variables(self, commit: str) -> dict[str, str]:
+        """What a benchmark process finds in its environment, whether `commit` was built now or earlier."""
+        source = str(self._folder.joinpath("project", self._repo_subdir or ""))
+        self._set_commit_hash(commit)
+        self._set_build_dirs(source, self._cache.get_cache_dir(commit))
         return {**self.env_vars, **self._global_env_vars, "PATH": self._search_path(os.environ)}
 
     def _search_path(self, variables: Any) -> str:
@@ -178,6 +183,7 @@ class Layer(Environment):
     def run_executable(self, executable: str, args: list[str], **options: Any) -> Any:
         variables = options.pop("env", os.environ)
         variables = {**variables, "PATH": self._search_path(variables), "VIRTUAL_ENV": str(self._folder)}
+        variables |= self.compiling(variables["PATH"])
         return super().run_executable(executable, args, env=variables, **{**options, "dots": False})
 
     def install(self, requirements: Sequence[str], show_error: bool) -> None:

@@ -33,7 +33,7 @@ from packaging.utils import canonicalize_name
 
 from tachograph.asv_compat import environments, hooks
 from tachograph.asv_compat.project import DEFAULT_BUILD, DEFAULT_INSTALL, Project
-from tachograph.builds import layers, quick
+from tachograph.builds import compiler_cache, layers, quick
 from tachograph.errors import TachographError
 from tachograph.files import replacing_file
 
@@ -64,9 +64,14 @@ class Build:
         return self.prefix / "project"
 
     @property
+    def work_folder(self) -> Path:
+        """The project's, which holds the builds of every environment."""
+        return self.layers[-1].parents[1]
+
+    @property
     def environments(self) -> Path:
         """The configuration's `env_dir`."""
-        return self.layers[-1].parents[2]
+        return self.work_folder.parent
 
     def installs(self, starts: tuple[str, ...], above: Path) -> bool:
         """Whether a layer above the given one has a package whose name starts so."""
@@ -112,7 +117,7 @@ class Builder:
         found = layers.distributions([*map(layers.packages, stack), shared / "links"])
         packages = {name: found[name].version for name in sorted(found)}
         own = {*_stamp(prefix)["project"], canonicalize_name(conf.project)}
-        variables = {**layer.variables, "NUMBA_CACHE_DIR": str(prefix / "numba-cache")}
+        variables = {**layer.variables(commit), "NUMBA_CACHE_DIR": str(prefix / "numba-cache")}
         return Build(commit, stack, variables, packages, {k: v for k, v in packages.items() if k not in own})
 
     def ensure_pair(self, base: str, head: str) -> tuple[Build, Build]:
@@ -177,6 +182,9 @@ class Builder:
         if self._project.conf.build_command == DEFAULT_BUILD:
             layer.before_build(functools.partial(quick.build, layer, tools_for=self._with_tools))
         layer.before_install(before_install)
+        layer.compiling = functools.partial(
+            compiler_cache.variables, self._project.work_folder / "ccache", prefix
+        )
         try:
             with _quiet_asv():
                 layer.install_project(self._project.conf, self._project.repo, commit)

@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tachograph.engine.rounds import Interpreters, Round, Stage
+from tachograph.engine.rounds import Interpreters, Round
 from tachograph.inside import labels
 from tachograph.model import Benchmark, CaseId, Failure
 
 _RENAMES = re.compile(rb"\bbenchmark_name\b")  # with it, any module can hold any name
 _SLOW_IMPORT = 5.0  # seconds
+_MOST_KEPT = 2  # modules, each with its data in memory
 # An address, a time, or a collection in the order of its hashes: the two sides may have these in common.
 _MAY_VARY = re.compile(r"0x|\d{7}|\d:\d|[{[]|', '")
 
@@ -27,19 +28,24 @@ class Discovery:
 
 
 def discover(
-    interpreters: Interpreters, stage: Stage, patterns: Sequence[re.Pattern[str]], share_imports: bool
+    interpreters: Interpreters, first: Round, patterns: Sequence[re.Pattern[str]], share_imports: bool
 ) -> Discovery:
+    """The round keeps the matching modules that were slow to import."""
+    stage = first.stage
     found = Discovery({side: [] for side in stage.sides})
     suites = dict.fromkeys(side.suite for side in stage.sides.values())
-    with interpreters.new_round(stage) as first, interpreters.new_round(stage) as second:
+    with interpreters.new_round(stage) as second:
         for module in dict.fromkeys(name for suite in suites for name in modules(suite, patterns)):
             start = time.perf_counter()
             described, failures = _describe(first, module, share_imports)
             if failures:
                 found.failures[module] = failures
             listed = [[entry["fields"] for entry in entries] for entries in described.values()]
-            is_spared = time.perf_counter() - start > _SLOW_IMPORT and _look_steady(listed)
-            if not is_spared and any(f["params"] and _may_match(f, patterns) for own in listed for f in own):
+            matching = [fields for own in listed for fields in own if _may_match(fields, patterns)]
+            is_slow = time.perf_counter() - start > _SLOW_IMPORT
+            if is_slow and matching and len(first.kept) < _MOST_KEPT:
+                first.kept.add(module)
+            if not (is_slow and _look_steady(listed)) and any(fields["params"] for fields in matching):
                 _mask_what_varies(described, _describe(second, module, share_imports)[0])
             for side, entries in described.items():
                 found.benchmarks[side] += [Benchmark(module, **entry) for entry in entries]

@@ -11,9 +11,10 @@ from typing import Any
 
 from tachograph import machine
 from tachograph.builds.builder import is_recompiled
-from tachograph.engine import discovery
+from tachograph.engine import discovery, tracing
+from tachograph.engine.kept_footprints import KeptFootprints
 from tachograph.engine.processes import leaving_no_process
-from tachograph.engine.rounds import Interpreters, Side, Stage
+from tachograph.engine.rounds import Interpreters, Round, Side, Stage
 from tachograph.engine.sampling import Progress, Sampler, StopRule
 from tachograph.engine.visits import Cache, Settings, Visitor
 from tachograph.errors import TachographError
@@ -33,14 +34,21 @@ class Engine:
         self._settings, self._scratch, self._checkout, self._progress = settings, scratch, checkout, progress
         self._rng = random.Random()
         self._interpreters = Interpreters(self._rng)
+        self._kept_round: Round | None = None  # discovery's, if it saves the next comparison a slow import
+        self.kept_footprints = KeptFootprints(settings)
 
     def discover(
         self, base: Side | None, head: Side, patterns: Sequence[re.Pattern[str]] = (), versions: bool = False
     ) -> discovery.Discovery:
         """It may find more than `patterns` match. With `versions`, it fills in asv's `code` and `version`."""
         self._progress("Importing the benchmarks", 0, 1)
-        with self._stage(base, head, versions) as stage:
-            return discovery.discover(self._interpreters, stage, patterns, self._settings.share_imports)
+        with self._stage(base, head, versions) as stage, contextlib.ExitStack() as ending:
+            round_ = ending.enter_context(self._new_round(stage))
+            found = discovery.discover(self._interpreters, round_, patterns, self._settings.share_imports)
+            if round_.kept and base:
+                self._kept_round = round_
+                ending.pop_all()
+        return found
 
     def compare(
         self,
@@ -54,7 +62,7 @@ class Engine:
         hardware = machine.context()
         with self._stage(base, head) as stage:
             sampler = Sampler(self._visitors(cases), self._settings, self._progress, screened)
-            measurements = sampler.run(lambda: self._interpreters.new_round(stage), is_done)
+            measurements = sampler.run(lambda: self._new_round(stage), is_done)
         if base is None:
             return Comparison(None, head.build.commit, measurements, hardware, ({}, head.build.dependencies))
         old, new = base.build, head.build
@@ -66,38 +74,48 @@ class Engine:
     def profile(self, base: Side, head: Side, cases: Sequence[Case]) -> dict[CaseId, dict[str, float]]:
         """For each timed case, the seconds per call that each function gained."""
         gains = {}
-        with self._stage(base, head) as stage, self._interpreters.new_round(stage) as round_:
+        with self._stage(base, head) as stage, self._new_round(stage) as round_:
             for done, visitor in enumerate(self._visitors(cases)):
                 self._progress("Profiling", done, len(cases))
                 gains[visitor.case.id] = visitor.profile(round_)
         return gains
 
     def trace(self, side: Side, cases: Sequence[Case]) -> dict[CaseId, Footprint]:
-        """The footprint of each case that works. Nothing is timed."""
-        footprints = {}
-        by_module = sorted(cases, key=lambda case: case.benchmark.module)
-        with self._stage(None, side, traced=True) as stage, self._interpreters.new_round(stage) as round_:
-            for done, visitor in enumerate(self._visitors(by_module)):
-                self._progress(f"Tracing {side.build.commit[:8]}", done, len(cases))
-                if footprint := visitor.trace(round_):
-                    footprints[visitor.case.id] = footprint
-        return footprints
+        """The footprint of each case that works, from an earlier run if one still holds. Nothing is timed."""
+        footprints = self.kept_footprints.read(side)
+        if new := [case for case in cases if case.id not in footprints]:
+            stage = Stage(
+                {HEAD: side}, self._scratch, self._settings.import_timeout, self._checkout, traced=True
+            )
+            title = f"Tracing {side.build.commit[:8]}"
+            footprints |= tracing.trace(
+                stage, new, self._settings, lambda n: self._progress(title, n, len(new))
+            )
+            self.kept_footprints.add(side, footprints)
+        return {case.id: footprints[case.id] for case in cases if case.id in footprints}
 
     def close(self) -> None:
         self._interpreters.close()
+
+    def _new_round(self, stage: Stage) -> Round:
+        kept, self._kept_round = self._kept_round, None
+        return kept or self._interpreters.new_round(stage)
 
     def _visitors(self, cases: Sequence[Case]) -> list[Visitor]:
         caches: dict[Any, Cache] = {}
         return [Visitor(case, self._settings, caches, self._rng) for case in cases]
 
     @contextlib.contextmanager
-    def _stage(
-        self, base: Side | None, head: Side, versions: bool = False, traced: bool = False
-    ) -> Iterator[Stage]:
+    def _stage(self, base: Side | None, head: Side, versions: bool = False) -> Iterator[Stage]:
         sides = {BASE: base, HEAD: head} if base else {HEAD: head}
-        stage = Stage(sides, self._scratch, self._settings.import_timeout, self._checkout, versions, traced)
+        stage = Stage(sides, self._scratch, self._settings.import_timeout, self._checkout, versions)
+        if self._kept_round and self._kept_round.stage != stage:
+            with self._new_round(stage) as unwanted:
+                pass
+            unwanted.stage.clear()
         yield stage
-        stage.clear()
+        if not self._kept_round:
+            stage.clear()
 
 
 @contextlib.contextmanager

@@ -46,13 +46,16 @@ class Stage:
     traced: bool = False  # whether the workers record their footprints
 
     def folder(self, side: int, name: str = "tmp") -> Path:
-        path = self.scratch / _SIDE_NAMES[side] / name
+        path = self._home(side) / name
         path.mkdir(parents=True, exist_ok=True)
         return path
 
     def clear(self, name: str = "") -> None:
-        for side in _SIDE_NAMES:
-            shutil.rmtree(self.scratch / side / name, ignore_errors=True)
+        for side in self.sides:
+            shutil.rmtree(self._home(side) / name, ignore_errors=True)
+
+    def _home(self, side: int) -> Path:
+        return self.scratch / f"{'traced-' * self.traced}{_SIDE_NAMES[side]}"
 
     def entry(self, side: int) -> dict[str, Any]:
         """The arguments of a worker's `enter`."""
@@ -188,6 +191,7 @@ class Round:
         self._root = Group()
         self._root.workers = dict.fromkeys(stage.sides, root)
         self._shared: dict[tuple[str, ...], Group | None] = {}
+        self.kept: set[str] = set()  # modules that stay imported until they are asked for again
 
     def processes(self, module: str, sides: Sequence[int], share: bool) -> Group:
         """New processes, which the caller closes."""
@@ -196,7 +200,8 @@ class Round:
     def prepare(self, module: str, share: bool) -> int:
         """Do the imports that cases can share. Returns how many: none, the suite's, or the module's too."""
         path, start = (module.partition(".")[0], module), time.perf_counter()
-        for other in [key for key in self._shared if len(key) == 2 and key != path]:
+        self.kept.discard(module)
+        for other in [key for key in self._shared if len(key) == 2 and key[1] not in (module, *self.kept)]:
             self._release(other)  # one module at a time keeps memory small
         depth = next(n for n in (2, 1, 0) if n == 0 or (share and self._ancestor(path[:n])))
         self.import_seconds += time.perf_counter() - start

@@ -167,15 +167,16 @@ class Visitor:
 
     def trace(self, round_: Round) -> Footprint | None:
         """In a round of a traced stage. None if the case fails."""
-        with self._opened(round_, [HEAD], self._rng.getrandbits(32)) as (group, demands):
+        (side,) = round_.stage.sides
+        with self._opened(round_, [side], self._rng.getrandbits(32)) as (group, demands):
             demand = next(iter(demands), None) or {"number": 0, "first_calls": False}
             calls = demand["number"] if demand["first_calls"] else demand["number"] // FEWEST_FOR_A_CHANGE
             request = {"seconds": _TRACED, "calls": max(1, calls), "is_first_timed": demand["first_calls"]}
             group.ask("trace", _TRACING_SLOWS * self._timeout, **request)
         if group.failures:
             return None
-        cache = self._caches.get((self.case.benchmark.cache_key, HEAD))
-        return Footprint.from_json(self._closed[HEAD]) | Footprint.from_json(cache.reply if cache else {})
+        cache = self._caches.get((self.case.benchmark.cache_key, side))
+        return Footprint.from_json(self._closed[side]) | Footprint.from_json(cache.reply if cache else {})
 
     @contextmanager
     def _opened(self, round_: Round, sides: Sequence[int], seed: int) -> Iterator[tuple[Group, list[Any]]]:

@@ -12,7 +12,7 @@ from tachograph.engine.sampling import Progress
 from tachograph.find import lines
 from tachograph.history.equivalence import Equivalence
 from tachograph.history.rules import Rule
-from tachograph.history.selection import Selector
+from tachograph.history.selection import unaffected_cases
 from tachograph.model import Case, CaseId, Comparison, Measurement
 from tachograph.text import count
 
@@ -30,7 +30,6 @@ class RealBench:
     ) -> None:
         self._project, self._builder, self._engine = project, builder, engine
         self._equivalence, self._progress = equivalence, progress
-        self._selector = Selector(engine, project.work_folder / "footprints")
         self._builds: dict[str, bool] = {}
         self.comparisons: dict[tuple[str, str], Comparison] = {}  # the latest of each two commits
 
@@ -57,7 +56,7 @@ class RealBench:
             return [case.id for case in cases]
         if not self._both_build(commit, other):
             return ()
-        return self._selector.unaffected(*self.sides(commit, other), cases)
+        return unaffected_cases(self._engine, *self.sides(commit, other), cases)
 
     def merged(self, commit: str, known: Sequence[str]) -> list[Sequence[str]]:
         return lines.merged(self._project, commit, known)

@@ -24,6 +24,7 @@ def select_affected(engine: Engine, pair: Pair, cases: Sequence[Case]) -> Select
     footprints = engine.trace(base, cases)
     reasons = {key: reason for key, found in footprints.items() if (reason := decider.why_affected(found))}
     unaffected = frozenset(footprints.keys() - reasons.keys())
+    engine.kept_footprints.add(head, {key: footprints[key] for key in unaffected})
     uncovered = decider.uncovered(footprints.values())
     # Only a case that is affected can run other functions at head.
     if uncovered and (others := [case for case in cases if case.id not in unaffected]):

@@ -17,7 +17,7 @@ from tachograph.engine.visits import Settings
 from tachograph.errors import TachographError
 from tachograph.history.jobs import Job, Options, Outcome, Survey
 from tachograph.history.rules import Rule
-from tachograph.history.selection import Selector
+from tachograph.history.selection import unaffected_cases
 from tachograph.history.store import Environment
 from tachograph.model import HEAD, Benchmark
 
@@ -27,7 +27,6 @@ class Workshop:
 
     def __init__(self, project: Project, options: Options, engine: Engine) -> None:
         self._engine, self._suite = engine, Path(project.conf.benchmark_dir).resolve()
-        self._selector = Selector(engine, project.work_folder / "footprints")
         Benchmarks.check_tree(project.conf.benchmark_dir)
         self._environments = environments.select(project.conf, options.environments, options.pins)
         self._builders = {env.name: Builder(project, env) for env in self._environments}
@@ -81,7 +80,7 @@ class Workshop:
             candidates = [case for case in cases if case.benchmark.name in names]
             if candidates and self._build(builder, commit, outcome):
                 sides = (Side(build, self._suite) for build in builder.ensure_pair(job.commit, commit))
-                alike = self._selector.unaffected(next(sides), next(sides), candidates)
+                alike = unaffected_cases(self._engine, next(sides), next(sides), candidates)
                 affected = {case.benchmark.name for case in candidates if case.id not in alike}
                 if unaffected := {key.name for key in alike} - affected:
                     outcome.unaffected[commit] = sorted(unaffected)
