@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from asv.benchmarks import Benchmarks
 from asv.config import Config
 from asv.console import log
 from asv.plugin_manager import plugin_manager
@@ -17,6 +18,7 @@ from asv.repo import NoSuchNameError, get_repo
 from asv.util import ProcessError, UserError
 
 from tachograph.asv_compat import hooks
+from tachograph.asv_compat.pytest_suite import PytestSuite
 from tachograph.errors import TachographError
 from tachograph.files import locked
 
@@ -43,6 +45,17 @@ class Project:
     def is_mirror(self) -> bool:
         """Whether `checkout` is only asv's bare copy of a remote repository."""
         return not Path(self.conf.repo).is_dir()
+
+    @property
+    def pytest(self) -> PytestSuite | None:
+        """None where the benchmarks are asv's."""
+        return PytestSuite.of(self.conf)
+
+    def check_suite(self) -> None:
+        if not self.pytest:
+            Benchmarks.check_tree(self.conf.benchmark_dir)
+        elif not Path(self.conf.benchmark_dir).is_dir():
+            raise TachographError(f"benchmark_dir is {self.conf.benchmark_dir!r}, which is not a folder")
 
     @contextlib.contextmanager
     def lock(self) -> Iterator[None]:

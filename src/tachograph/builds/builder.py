@@ -100,12 +100,13 @@ class Builder:
     def __init__(self, project: Project, env: Any) -> None:
         self._project, self._env = project, env
         self._folder = project.work_folder / _key(env.dir_name)
+        self._for_suite = project.pytest.requirements if project.pytest else ()
         self._run = uuid.uuid4().hex  # marks the layers whose packages were resolved now
 
     def ensure(self, commit: str) -> Build:
         """Raises BuildFailed."""
         conf, shared = self._project.conf, self._shared
-        key = _key(commit, conf.build_command, conf.install_command, conf.repo_subdir)
+        key = _key(commit, conf.build_command, conf.install_command, conf.repo_subdir, *self._for_suite)
         prefix = self._folder / "builds" / key
         layer = hooks.Layer(conf, self._env, prefix)
         if not (prefix / STAMP).exists():
@@ -173,7 +174,7 @@ class Builder:
 
         def before_install(wheels: list[Path]) -> bool:
             built.update((name, wheel) for wheel in wheels for name in layers.distributions([wheel]))
-            requirements.extend(self._requirements(wheels))
+            requirements.extend([*self._requirements(wheels), *self._for_suite])
             below = self._with_requirements(requirements)
             layers.lay_over(prefix, layers.packages(below))
             layer.programs = below / "bin"

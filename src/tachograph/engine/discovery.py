@@ -12,7 +12,7 @@ from typing import Any
 
 from tachograph.engine.rounds import Interpreters, Round
 from tachograph.inside import labels
-from tachograph.model import Benchmark, CaseId, Failure
+from tachograph.model import HEAD, Benchmark, CaseId, Failure
 
 _RENAMES = re.compile(rb"\bbenchmark_name\b")  # with it, any module can hold any name
 _SLOW_IMPORT = 5.0  # seconds
@@ -33,9 +33,8 @@ def discover(
     """The round keeps the matching modules that were slow to import."""
     stage = first.stage
     found = Discovery({side: [] for side in stage.sides})
-    suites = dict.fromkeys(side.suite for side in stage.sides.values())
     with interpreters.new_round(stage) as second:
-        for module in dict.fromkeys(name for suite in suites for name in modules(suite, patterns)):
+        for module in dict.fromkeys(_modules_of_both(first, patterns, share_imports, found)):
             start = time.perf_counter()
             described, failures = _describe(first, module, share_imports)
             if failures:
@@ -50,6 +49,20 @@ def discover(
             for side, entries in described.items():
                 found.benchmarks[side] += [Benchmark(module, **entry) for entry in entries]
     return found
+
+
+def _modules_of_both(
+    round_: Round, patterns: Sequence[re.Pattern[str]], share: bool, found: Discovery
+) -> list[str]:
+    sides = round_.stage.sides
+    if not (pytest := sides[HEAD].pytest):
+        suites = dict.fromkeys(side.suite for side in sides.values())
+        return [name for suite in suites for name in modules(suite, patterns)]
+    with round_.processes(pytest.package, list(sides), share) as group:
+        listed = group.ask("modules", round_.stage.import_timeout)
+    if group.failures:
+        found.failures[pytest.package] = group.failures
+    return [name for names in listed.values() for name in names]
 
 
 def modules(suite: Path, patterns: Sequence[re.Pattern[str]] = ()) -> list[str]:

@@ -42,7 +42,8 @@ class KeptFootprints:
             k: v for k, v in {**os.environ, **build.variables}.items() if not _OF_THE_JOB.fullmatch(k)
         }
         hardware = machine.get_cpu_info(), os.cpu_count()
-        setting = self._suite_digests[side.suite], self._attributes, build.dependencies, variables, hardware
+        suite = self._suite_digests[side.suite], side.pytest and side.pytest.arguments
+        setting = suite, self._attributes, build.dependencies, variables, hardware
         name = f"{build.commit[:8]}-{_digest(json.dumps(setting, sort_keys=True))}.gz"
         return build.work_folder / "footprints" / name
 

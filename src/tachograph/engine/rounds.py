@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from tachograph.asv_compat.pytest_suite import PytestSuite
 from tachograph.builds.builder import Build, common_layer
 from tachograph.engine.processes import Worker, WorkerFailed
 from tachograph.footprints.trees import Tree
@@ -28,10 +29,16 @@ class Side:
 
     build: Build
     suite: Path
+    pytest: PytestSuite | None = None  # None where the benchmarks are asv's
+
+    @property
+    def support(self) -> list[Path]:
+        """The files and folders outside `suite` that belong to it."""
+        return self.pytest.support(self.suite) if self.pytest else []
 
     def tree(self) -> Tree:
         build = self.build
-        return Tree(build.prefix, self.suite, build.dependencies, build.environments)
+        return Tree(build.prefix, self.suite, build.dependencies, build.environments, self.support)
 
 
 @dataclass(frozen=True)
@@ -63,9 +70,14 @@ class Stage:
         aliases = {temporary: str(self.scratch.parent)}
         if self.checkout:
             aliases[str(build.checkout)] = str(self.checkout)
-        tracing = {"folders": self.sides[side].tree().folders_to_trace()} if self.traced else {}
+        options: dict[str, Any] = (
+            {"folders": self.sides[side].tree().folders_to_trace()} if self.traced else {}
+        )
+        if pytest := self.sides[side].pytest:
+            root = str(pytest.root(self.sides[side].suite))
+            options["pytest"] = {"root": root, "package": pytest.package, "arguments": pytest.arguments}
         return {
-            **tracing,
+            **options,
             "prefix": str(build.prefix),
             "variables": {**build.variables, "TMPDIR": temporary},
             "suite": str(self.sides[side].suite),

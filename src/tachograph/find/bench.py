@@ -38,7 +38,7 @@ class RealBench:
         suite = Path(self._project.conf.benchmark_dir).resolve()
         old, new = self._builder.ensure_pair(base, head)
         self._builds |= {base: True, head: True}
-        return Side(old, suite), Side(new, suite)
+        return Side(old, suite, self._project.pytest), Side(new, suite, self._project.pytest)
 
     def measure(self, base: str, head: str, cases: Sequence[Case], rule: Rule) -> Sequence[Measurement]:
         if not self._both_build(base, head):

@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from asv.benchmarks import Benchmarks
-
 from tachograph.asv_compat import environments
 from tachograph.asv_compat.project import Project
 from tachograph.builds.builder import Builder
@@ -57,7 +55,7 @@ def find(project: Project, names: Sequence[str], request: Request, progress: Pro
     check_system()
     base, head = commits.resolve(project, names)
     line = lines.between(project, base, head)
-    Benchmarks.check_tree(project.conf.benchmark_dir)
+    project.check_suite()
     chosen = environments.select(project.conf, request.environments, request.pins)
     for env in chosen:
         for commit in (base, head):

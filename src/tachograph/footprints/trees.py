@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from tachograph.inside.tracer_names import without_version
@@ -24,25 +24,41 @@ class Tree:
     """One side of a comparison: a build's virtual environment, and the suite that runs against it."""
 
     def __init__(
-        self, prefix: Path, suite: Path, dependencies: Mapping[str, str], environments: Path
+        self,
+        prefix: Path,
+        suite: Path,
+        dependencies: Mapping[str, str],
+        environments: Path,
+        support: Sequence[Path] = (),
     ) -> None:
-        """`environments` holds the dependencies' files, and may lie inside the suite."""
+        """`environments` holds the dependencies' files, and may lie inside the suite.
+
+        `support` are files and folders that belong to the suite, and are named like `suite/../conftest.py`.
+        """
         self.prefix, self.dependencies, self._environments = prefix, dependencies, environments
         site = next(prefix.glob("lib/*/site-packages"))
         self.folders = {SITE: site, PREFIX: prefix, CHECKOUT: prefix / "project", SUITE: suite}
+        self._support = {f"{SUITE}/{os.path.relpath(path, suite)}": path for path in support}
         self.paths = functools.cache(self._paths)
         self.digest = functools.cache(self._digest)
         self.read = functools.cache(self._read)
 
     def folders_to_trace(self) -> dict[str, str]:
         """The tracer's argument. What lies under the empty label is not the project's."""
-        return {label: str(folder) for label, folder in {**self.folders, "": self._environments}.items()}
+        folders = {**self.folders, **self._support, "": self._environments}
+        return {label: str(folder) for label, folder in folders.items()}
 
     def _paths(self, label: str) -> dict[str, Path]:
         root = self.folders[label]
         found = {
             without_version(f"{label}/{p.relative_to(root)}"): p for p in self._walk(root, label == PREFIX)
         }
+        for name, path in self._support.items() if label == SUITE else ():
+            found |= (
+                {f"{name}/{p.relative_to(path)}": p for p in self._walk(path)}
+                if path.is_dir()
+                else {name: path}
+            )
         return {file: path for file, path in found.items() if not _OF_THE_ENVIRONMENT.fullmatch(file)}
 
     def _walk(self, folder: Path, is_prefix: bool = False) -> Iterator[Path]:

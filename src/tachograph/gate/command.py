@@ -3,8 +3,6 @@
 import dataclasses
 from collections.abc import Sequence
 
-from asv.benchmarks import Benchmarks
-
 from tachograph.asv_compat import environments
 from tachograph.asv_compat.project import Project
 from tachograph.builds.builder import Builder
@@ -30,7 +28,7 @@ def compare(
     check_system()
     conf = project.conf
     base, head = commits.resolve(project, names)
-    Benchmarks.check_tree(conf.benchmark_dir)
+    project.check_suite()
     chosen = environments.select(conf, specs, pins)
     for env in chosen:
         for commit in (base, head):
@@ -56,10 +54,15 @@ def compare(
             ]
             report.notes += [note for note in dict.fromkeys(found.notes) if note not in report.notes]
     if not selected and not report.errors:
+        way = (
+            "use pytest's `benchmark` fixture"
+            if project.pytest
+            else "name a function time_, peakmem_, mem_ or track_"
+        )
         raise TachographError(
             "no benchmark matches: -b takes a regular expression for module.Class.method(parameters)"
             if request.patterns
-            else f"{conf.benchmark_dir} has no benchmarks: name a function time_, peakmem_, mem_ or track_"
+            else f"{conf.benchmark_dir} has no benchmarks: {way}"
         )
     report.accept([*accepted, *commits.accepted_in(commits.messages(project, base, head))])
     return report

@@ -4,6 +4,7 @@ Both commits run one common copy, so that only the measured code differs. A case
 run from each commit's own copy.
 """
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,15 +26,21 @@ class Suites:
 def choose(project: Project, base: Build, head: Build) -> Suites:
     """The common copy is the checkout's. If the checkout does not contain head, it is head's."""
     working = Path(project.conf.benchmark_dir).resolve()
+    side = functools.partial(Side, pytest=project.pytest)
     if not working.is_relative_to(project.checkout) or project.is_mirror:
-        return Suites((Side(base, working), Side(head, working)))
+        return Suites((side(base, working), side(head, working)))
     folder = working.relative_to(project.checkout).as_posix()
+    around = [path for path in side(head, working).support if path.is_dir() or path.suffix == ".py"]
+    support = [f":(literal){path.relative_to(project.checkout)}" for path in around]
 
     def tree(commit: str) -> str:
         name = f"{commit}:{'' if folder == '.' else folder}"
-        return project.git("rev-parse", "--quiet", "--verify", name, statuses=(0, 1))
+        found = project.git("rev-parse", "--quiet", "--verify", name, statuses=(0, 1))
+        return found + project.git("ls-tree", commit, "--", *support) if found and support else found
 
-    edits = project.git("status", "--porcelain", "--untracked-files=all", "--", f":(literal){folder}")
+    edits = project.git(
+        "status", "--porcelain", "--untracked-files=all", "--", f":(literal){folder}", *support
+    )
     is_edited = any(not line.endswith(".pyc") for line in edits.splitlines())
 
     def copy_of(build: Build) -> Path:
@@ -43,8 +50,8 @@ def choose(project: Project, base: Build, head: Build) -> Suites:
 
     has_head = not project.git("rev-list", "--max-count=1", f"HEAD..{head.commit}")
     suite = working if has_head or is_edited else copy_of(head)
-    common = Side(base, suite), Side(head, suite)
-    own = Side(base, copy_of(base)), Side(head, copy_of(head))
+    common = side(base, suite), side(head, suite)
+    own = side(base, copy_of(base)), side(head, copy_of(head))
     if tree(base.commit) == tree(head.commit) and suite == own[1].suite:
         own = common
     fork = project.git("merge-base", base.commit, head.commit, statuses=(0, 1)) or base.commit

@@ -7,19 +7,38 @@ reach in the suite's other code and data, without comments, and without the othe
 import ast
 import functools
 import hashlib
+import os
 import re
 import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from tachograph.asv_compat.pytest_suite import PytestSuite
 from tachograph.model import Benchmark
 
-_BENCHMARK = re.compile(r"(time|timeraw|peakmem|mem|track)_|(Time|Timeraw|PeakMem|Mem|Track)[A-Z_]")
-# What asv reads from a module, and what it reads that leaves a result as it is.
-_READ = {"setup", "teardown", "setup_cache", "params", "number", "timer", "warmup_time", "version", "unit"}
-_HARMLESS = {"timeout", "pretty_name", "pretty_source", "param_names", "rounds", "processes", "sample_time"}
-_HARMLESS |= {"gate_threshold", "gate_floor", "higher_is_better", "profile", "work_done"}
+
+class _Runner(NamedTuple):
+    """The names that asv, or pytest, gives a meaning."""
+
+    benchmark: str  # how a benchmark's name begins
+    read: set[str]  # from a module
+    harmless: set[str]  # read too, but they leave a result as it is
+
+
+_ASV = _Runner(
+    r"(time|timeraw|peakmem|mem|track)_|(Time|Timeraw|PeakMem|Mem|Track)[A-Z_]",
+    {"setup", "teardown", "setup_cache", "params", "number", "timer", "warmup_time", "version", "unit"},
+    {"timeout", "pretty_name", "pretty_source", "param_names", "rounds", "processes", "sample_time"}
+    | {"gate_threshold", "gate_floor", "higher_is_better", "profile", "work_done"},
+)
+_PYTEST = _Runner(
+    "test",
+    {"pytestmark", "pytest_plugins", "pytest_configure", "pytest_generate_tests", "pytest_sessionstart"}
+    | {"pytest_runtest_setup", "pytest_runtest_call", "pytest_pyfunc_call", "setUpModule"}
+    | {f"{when}_{scope}" for when in ("setup", "teardown") for scope in ("module", "function")},
+    {"gate_threshold", "gate_floor"},
+)
 
 
 class _Piece(NamedTuple):
@@ -30,18 +49,29 @@ class _Piece(NamedTuple):
     uses: frozenset[str]  # names, attributes and strings
 
 
-def methods(suite: Path, benchmarks: Iterable[Benchmark]) -> dict[str, str]:
+def methods(
+    suite: Path, benchmarks: Iterable[Benchmark], pytest: PytestSuite | None = None
+) -> dict[str, str]:
     """A digest for each benchmark's name."""
-    files = _source_files(suite)
-    pieces = functools.cache(lambda module: list(_pieces(files[module].read_bytes())))
-    data = functools.cache(functools.partial(_data_digest, _data_files(suite)))
+    support, runner = (pytest.support(suite), _PYTEST) if pytest else ([], _ASV)
+    files = _test_files(suite, support) if pytest else _source_files(suite)
+    pieces = functools.cache(lambda module: list(_pieces(files[module].read_bytes(), runner)))
+    data = functools.cache(
+        functools.partial(_data_digest, _data_files(next(filter(Path.is_dir, [*support, suite]))))
+    )
     digests = {}
     for benchmark in benchmarks:
         own = benchmark.module.partition(".")[2]
-        modules, used = {own, ""} & files.keys(), {*benchmark.name.removeprefix(f"{own}.").split("."), *_READ}
+        modules, used = (
+            {own, ""} & files.keys(),
+            {*benchmark.name.removeprefix(f"{own}.").split("."), *runner.read},
+        )
         bound = {name for module in modules for piece in pieces(module) for n in piece.needs for name in n}
-        if not bound & (used - _READ):  # it has a name of its own making, so any code may be its code
+        if not bound & (used - runner.read):  # it has a name of its own making, so any code may be its code
             used |= bound
+        if pytest:
+            modules |= {m for m, path in files.items() if _is_conftest_of(path, files.get(own, suite))}
+            used.update(benchmark.fields["fixtures"])
         counted: set[_Piece] = set()
         while new := {
             piece
@@ -51,6 +81,8 @@ def methods(suite: Path, benchmarks: Iterable[Benchmark]) -> dict[str, str]:
         }:
             counted |= new
             used.update(*(piece.uses for piece in new))
+            if pytest:  # `pytest_plugins` names modules in strings
+                used.update([word.rpartition(".")[2] for word in used])
             modules |= {module for module in files if module.rpartition(".")[2] in used}
         texts = [piece.text for module in sorted(modules) for piece in pieces(module) if piece in counted]
         probe = re.findall(r"\+[a-z]+\d+$", benchmark.fields["version"])
@@ -66,6 +98,19 @@ def _source_files(suite: Path, package: tuple[str, ...] = ()) -> dict[str, Path]
     return files
 
 
+def _test_files(suite: Path, support: list[Path]) -> dict[str, Path]:
+    """They need no package. The name of one outside the suite begins with dots."""
+    paths = (path for root in (*support, suite) for path in (root.rglob("*.py") if root.is_dir() else [root]))
+    names = {
+        os.path.relpath(p, suite).replace("/", "."): p for p in paths if p.suffix == ".py" and p.is_file()
+    }
+    return {re.sub(r"((^|\.)__init__)?\.py$", "", name): path for name, path in names.items()}
+
+
+def _is_conftest_of(path: Path, module: Path) -> bool:
+    return path.name == "conftest.py" and path.parent in module.parents
+
+
 def _data_files(suite: Path) -> list[Path]:
     """Only what git tracks, since a benchmark may leave files of its own."""
     listed = subprocess.run(["git", "ls-files", "-z"], cwd=suite, capture_output=True, text=True).stdout
@@ -77,7 +122,7 @@ def _data_digest(files: list[Path], text: str) -> str:
     return "".join(hashlib.sha256(path.read_bytes()).hexdigest() for path in named)
 
 
-def _pieces(source: bytes) -> Iterator[_Piece]:
+def _pieces(source: bytes, runner: _Runner) -> Iterator[_Piece]:
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):  # it may be for a newer Python than ours
@@ -93,8 +138,8 @@ def _pieces(source: bytes) -> Iterator[_Piece]:
         if isinstance(statement, ast.Import | ast.ImportFrom):
             yield from _imports(statement)
         elif isinstance(statement, ast.ClassDef):
-            yield from _members(statement)
-        elif not _is_harmless(statement):
+            yield from _members(statement, runner)
+        elif not _is_harmless(statement, runner):
             # An assignment into something imported, such as os.environ, concerns every benchmark.
             names = _binds(statement)
             yield _piece(statement, *([names] if names and not names & imported else []))
@@ -108,10 +153,13 @@ def _imports(statement: ast.Import | ast.ImportFrom) -> Iterator[_Piece]:
         yield _Piece(f"{path} {alias.asname}", (bound,) * (alias.name != "*"), frozenset(path.split(".")))
 
 
-def _members(owner: ast.ClassDef) -> Iterator[_Piece]:
+def _members(owner: ast.ClassDef, runner: _Runner) -> Iterator[_Piece]:
     """A class's benchmarks count one by one, and the rest of it as a whole."""
-    name, members = frozenset({owner.name}), [member for member in owner.body if not _is_harmless(member)]
-    apart = [member for member in members if any(map(_BENCHMARK.match, _binds(member)))]
+    name, members = (
+        frozenset({owner.name}),
+        [member for member in owner.body if not _is_harmless(member, runner)],
+    )
+    apart = [member for member in members if any(re.match(runner.benchmark, n) for n in _binds(member))]
     owner.body = [member for member in members if member not in apart]
     yield _piece(owner, name)
     yield from (_piece(member, name, _binds(member)) for member in apart)
@@ -127,7 +175,10 @@ def _piece(node: ast.AST, *needs: frozenset[str]) -> _Piece:
 def _binds(statement: ast.stmt) -> frozenset[str]:
     """Empty for a statement that may have any effect."""
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
-        return frozenset({statement.name})
+        fixture = r"fixture\(.*\bname='(\w+)'"
+        return frozenset(
+            {statement.name, *re.findall(fixture, " ".join(map(ast.unparse, statement.decorator_list)))}
+        )
     names = (node for target in _targets(statement) for node in ast.walk(target))
     return frozenset(node.id for node in names if isinstance(node, ast.Name))
 
@@ -138,9 +189,9 @@ def _targets(statement: ast.stmt) -> list[ast.expr]:
     return statement.targets if isinstance(statement, ast.Assign) else []
 
 
-def _is_harmless(statement: ast.stmt) -> bool:
+def _is_harmless(statement: ast.stmt, runner: _Runner) -> bool:
     names = [getattr(target, "id", getattr(target, "attr", "")) for target in _targets(statement)]
-    return set(names or [getattr(statement, "name", "")]) <= _HARMLESS
+    return set(names or [getattr(statement, "name", "")]) <= runner.harmless
 
 
 def _is_inert(statement: ast.stmt) -> bool:

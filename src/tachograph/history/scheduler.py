@@ -100,7 +100,11 @@ class Scheduler:
             )
         names = dict.fromkeys(case.benchmark.name for case in chosen)
         cases = {name: [self._with_threshold(case, configured) for case in every[name]] for name in names}
-        digests = methods(Path(conf.benchmark_dir).resolve(), [own[0].benchmark for own in cases.values()])
+        digests = methods(
+            Path(conf.benchmark_dir).resolve(),
+            [own[0].benchmark for own in cases.values()],
+            self.project.pytest,
+        )
         return Work(self.commits, self.lines, cases, digests, options, self._newest, configured)
 
     def _with_threshold(self, case: Case, configured: Callable[[CaseId], float | None]) -> Case:

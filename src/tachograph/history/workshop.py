@@ -1,10 +1,10 @@
 """Do a run's jobs with the engine. The same code serves this machine and a cluster's workers."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from asv.benchmarks import Benchmarks
 from asv.console import log
 
 from tachograph.asv_compat import environments
@@ -26,8 +26,11 @@ class Workshop:
     """This machine's environments for a project."""
 
     def __init__(self, project: Project, options: Options, engine: Engine) -> None:
-        self._engine, self._suite = engine, Path(project.conf.benchmark_dir).resolve()
-        Benchmarks.check_tree(project.conf.benchmark_dir)
+        self._engine = engine
+        self._side = functools.partial(
+            Side, suite=Path(project.conf.benchmark_dir).resolve(), pytest=project.pytest
+        )
+        project.check_suite()
         self._environments = environments.select(project.conf, options.environments, options.pins)
         self._builders = {env.name: Builder(project, env) for env in self._environments}
         if not all(env.can_install_project() for env in self._environments):
@@ -47,7 +50,7 @@ class Workshop:
             except BuildFailed as error:
                 unbuilt = unbuilt or error
                 continue
-            discovery = self._engine.discover(None, Side(build, self._suite), versions=True)
+            discovery = self._engine.discover(None, self._side(build), versions=True)
             for benchmark in discovery.benchmarks[HEAD]:
                 if failures is None or benchmark.module in failures:
                     found[benchmark.name] = benchmark
@@ -79,7 +82,7 @@ class Workshop:
         for commit, names in job.reusable.items():
             candidates = [case for case in cases if case.benchmark.name in names]
             if candidates and self._build(builder, commit, outcome):
-                sides = (Side(build, self._suite) for build in builder.ensure_pair(job.commit, commit))
+                sides = map(self._side, builder.ensure_pair(job.commit, commit))
                 alike = unaffected_cases(self._engine, next(sides), next(sides), candidates)
                 affected = {case.benchmark.name for case in candidates if case.id not in alike}
                 if unaffected := {key.name for key in alike} - affected:
@@ -90,12 +93,10 @@ class Workshop:
         other = next((commit for commit in job.others if self._build(builder, commit, outcome)), None)
         if other:
             ends = (job.commit, other) if other in job.newer else (other, job.commit)
-            base, head = (Side(build, self._suite) for build in builder.ensure_pair(*ends))
+            base, head = map(self._side, builder.ensure_pair(*ends))
             outcome.comparison = self._engine.compare(base, head, cases, job.rule.is_done)
         elif job.gives_results or not job.others:
-            outcome.comparison = self._engine.compare(
-                None, Side(own, self._suite), cases, Rule("alone").is_done
-            )
+            outcome.comparison = self._engine.compare(None, self._side(own), cases, Rule("alone").is_done)
         return outcome
 
     @staticmethod

@@ -43,3 +43,10 @@ def is_finding_a_module(frame: FrameType) -> bool:
     return frame.f_code.co_name != "get_data" or bool(
         frame.f_back and frame.f_back.f_code.co_name == "get_code"
     )
+
+
+def is_listing_packages(frame: FrameType | None) -> bool:
+    """Whether pytest or the worker reads a distribution's metadata. Entry points count for every case."""
+    names = map(module_name, callers(frame))
+    reader = next((name for name in names if name.partition(".")[0] not in ("importlib", "pathlib")), "")
+    return reader in ("_pytest.config", "pluggy._manager", f"{__package__}.installed")

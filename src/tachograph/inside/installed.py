@@ -9,6 +9,7 @@ import site
 import sys
 from importlib import metadata
 from pathlib import Path
+from typing import Container
 from urllib.parse import unquote
 
 _NOT_MEASURED = ("test", "tests", "conftest", "setup", "tools", "examples")
@@ -59,7 +60,7 @@ def use_own_numba_cache() -> None:
         os.environ["NUMBA_CACHE_DIR"] = str(cache)
 
 
-def check_origin() -> None:
+def check_origin(exempt: Container[str] = ()) -> None:
     """Fail if a module that the commit installed was imported from somewhere else."""
     environment = os.environ.get("ASV_ENV_DIR")
     if not environment:  # an existing environment measures whatever it has
@@ -67,10 +68,11 @@ def check_origin() -> None:
     prefix = Path(environment).resolve()
     # Some wheels ship their benchmarks, but asv takes those from the suite's folder.
     suite = os.environ.get("TACHOGRAPH_SUITE")
-    folders = _project_folders(prefix)
+    folders = project_folders(prefix)
     for name, module in list(sys.modules.items()):
         top = name.partition(".")[0]
-        file = vars(module).get("__file__") if top in folders and top != suite and module else None
+        is_measured = top in folders and top != suite and name not in exempt
+        file = vars(module).get("__file__") if is_measured and module else None
         if file and prefix not in Path(file).resolve().parents and _provides(folders[top], name):
             raise RuntimeError(
                 f"{name} was imported from {file}, not from the commit installed in {environment}. "
@@ -78,7 +80,7 @@ def check_origin() -> None:
             )
 
 
-def _project_folders(prefix: Path) -> dict[str, Path]:
+def project_folders(prefix: Path) -> dict[str, Path]:
     """The folder that holds each of the project's top-level packages, whatever the project is called."""
     checkout = prefix / "project"
     project = _normal(os.environ.get("ASV_PROJECT", ""))

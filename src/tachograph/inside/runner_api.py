@@ -37,10 +37,13 @@ def keep_setup(benchmark: Any) -> None:
 def benchmarks_in(module: Any, with_source: bool) -> list[Any]:
     """The benchmarks of one imported module. Spoils asv_runner's discovery for the rest of the process."""
     discovery.disc_modules = lambda *_, **__: [module]
-    _base.get_source_code = (
-        _get_source_code if with_source else lambda _: ""
-    )  # slow, and only versions need it
+    keep_source(with_source)
     return list(discovery.disc_benchmarks(""))
+
+
+def keep_source(is_wanted: bool) -> None:
+    """Whether benchmarks made from now on get their `code`. That is slow, and only versions need it."""
+    _base.get_source_code = _get_source_code if is_wanted else lambda _: ""
 
 
 def override(benchmark: Any, attributes: dict[str, Any]) -> None:

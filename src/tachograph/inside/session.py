@@ -12,7 +12,7 @@ import pickle
 import statistics
 import sys
 import time
-from typing import Any
+from typing import Any, Callable, Optional
 
 from asv_runner.benchmarks.mark import SkipNotImplemented
 from asv_runner.benchmarks.peakmem import PeakMemBenchmark
@@ -30,21 +30,28 @@ sys.modules[__name__] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules[__name__])
 """
 
+Hold = Callable[[Any, Optional[str]], None]  # `Worker.hold`
+
 
 class AbsentCase(Exception):
     """This side's suite has no such case."""
 
 
 class Session:
-    def __init__(self, suite: str, seed: int, aliases: dict[str, str], versions: bool) -> None:
+    def __init__(self, suite: str, hold: Hold, seed: int, aliases: dict[str, str], versions: bool) -> None:
         """`aliases` gives, for each folder that only this side has, what stands for it in a parameter."""
         self.benchmarks: dict[str, Any] = {}
-        self.aliases, self.versions = aliases, versions
-        runner_api.find_suite_in(suite)
-        _offer_to_children(suite)
+        self.aliases, self.versions, self._hold = aliases, versions, hold
+        self.find_suite(suite)
         seeding.install()
         seeding.shift_heap(seed)
-        self.load(os.path.basename(suite))
+
+    def find_suite(self, suite: str) -> None:
+        runner_api.find_suite_in(suite)
+        _offer_to_children(suite)
+
+    def hold(self, reply: Any, until: str | None) -> None:
+        self._hold(reply, until)
 
     def load(self, module: str) -> None:
         seeding.reseed()
@@ -85,21 +92,30 @@ class Session:
             pickle.dump(cache, file)
 
     def open(self, name: str, params: list[str], folder: str, seed: int, attributes: dict[str, Any]) -> Any:
-        """Set a case up. It is named by its parameters, since their order may differ between processes."""
+        """Set a case up. Returns what it demands of a timing."""
+        self.choose(name, params, folder, seed)
+        runner_api.override(self.benchmark, attributes)
+        if self.benchmark.setup_cache_key is not None:
+            with open(_CACHE_FILE, "rb") as file:
+                self.benchmark.set_cache(pickle.load(file))
+        return self.set_up()
+
+    def choose(self, name: str, params: list[str], folder: str, seed: int) -> int:
+        """A case is named by its parameters, since its place, which this returns, may differ by process."""
         self.benchmark = benchmark = self._benchmark(name)
         columns = self._columns(benchmark)
         places: Any = tuple(labels.find(label, column) for label, column in zip(params, columns))
         if len(params) != len(columns) or None in places:
             raise AbsentCase("the benchmark has no case with these parameters")
-        benchmark.set_param_idx(list(itertools.product(*(range(len(c)) for c in columns))).index(places))
-        runner_api.override(benchmark, attributes)
+        place = list(itertools.product(*(range(len(c)) for c in columns))).index(places)
+        benchmark.set_param_idx(place)
         os.chdir(folder)
         seeding.shift_heap(seed)
         seeding.reseed()
-        if benchmark.setup_cache_key is not None:
-            with open(_CACHE_FILE, "rb") as file:
-                benchmark.set_cache(pickle.load(file))
-        start = time.process_time()
+        return place
+
+    def set_up(self) -> Any:
+        benchmark, start = self.benchmark, time.process_time()
         if benchmark.do_setup():
             raise SkipNotImplemented("its set-up skipped it")
         if inspect.isgeneratorfunction(benchmark.func) or inspect.isasyncgenfunction(benchmark.func):
@@ -132,7 +148,10 @@ class Session:
     def close(self, check_origin: bool) -> Any:
         self.benchmark.do_teardown()
         if check_origin:
-            installed.check_origin()
+            self.check_origin()
+
+    def check_origin(self) -> None:
+        installed.check_origin()
 
     def __getattr__(self, name: str) -> Any:
         """The requests that time a case go to its stopwatch."""

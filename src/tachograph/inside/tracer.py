@@ -30,7 +30,7 @@ _FILE_EVENTS = {  # with the field that each fills
 }
 _HEEDED_EVENTS = {*_PROCESS_EVENTS, *_FILE_EVENTS, "object.__getattr__", "sys.settrace"}
 _STARTS_A_THREAD = {"_start_joinable_thread", "_start_new_thread", "start_new", "start_new_thread"}
-_ASKS_THE_SYSTEM = {"ctypes.util", "platform", "uuid"}  # their child processes are `uname` and the like
+_ASKS_THE_SYSTEM = {"ctypes.util", "platform", "pytest_benchmark.utils", "uuid"}  # run `uname` and the like
 _COPIES_DOCSTRINGS = {
     "abc",
     "collections",
@@ -232,9 +232,9 @@ class Tracer:
             self.found["opaque"].add("uses a tracer of its own")
 
     def _took_code(self, function: Any, frame: FrameType) -> None:
-        """Compilers read a function's code and never run it. `inspect` wants only its signature."""
+        """Compilers read a function's code and never run it. `inspect` and pytest want only its outside."""
         reader = frames.module_name(frame)
-        if reader not in ("inspect", __name__):
+        if reader != __name__ and reader.partition(".")[0] not in ("inspect", "_pytest", "pluggy"):
             code = function.__code__
             file = self.key(code.co_filename)
             if file:
@@ -247,6 +247,8 @@ class Tracer:
             return
         file = self.key(os.path.abspath(os.fsdecode(path)))
         if not file or (frame and frames.is_finding_a_module(frame)):
+            return
+        if ".dist-info/" in file and frames.is_listing_packages(frame):
             return
         if file.endswith(".dist-info/METADATA"):
             for caller in frames.callers(frame):

@@ -37,6 +37,7 @@ def serve(descriptor: int) -> None:
 class Worker:
     def __init__(self, descriptor: int) -> None:
         self.session: Any = None
+        self.held: list[dict[str, Any]] = []
         self.connect(descriptor)
         # A process that a benchmark forks must not hold the socket open, or a crash would look like a hang.
         os.register_at_fork(after_in_child=lambda: self.socket.close())
@@ -49,20 +50,41 @@ class Worker:
 
     def serve(self) -> None:
         while True:
-            request = self.receive()
-            name = request.pop("do")
-            try:
-                reply = {"value": (getattr(self, name, None) or getattr(self.session, name))(**request)}
-            except BaseException as error:
-                kind = _SKIPS.get(type(error).__name__, "error")
-                cause = traceback.format_exception_only(type(error), error)[-1]
-                reply = {"failure": kind, "cause": cause if kind == "error" else str(error)}
-                if kind == "error":
-                    traceback.print_exc()
-            for stream in (sys.stdout, sys.stderr):
-                with contextlib.suppress(AttributeError, OSError, ValueError):
-                    stream.flush()
-            self.socket.sendall(json.dumps(reply).encode() + b"\n")
+            self.answer(self.receive())
+
+    def hold(self, value: Any, until: str | None) -> None:
+        """Reply from inside the request under way, and answer others there until the one named `until` comes.
+
+        That one waits for the first to end, and fails if the first does.
+        """
+        self.send({"value": value})
+        while (request := self.receive())["do"] != until:
+            self.answer(request)
+        self.held.append(request)
+
+    def answer(self, request: dict[str, Any]) -> None:
+        try:
+            reply = {"value": self.perform(**request)}
+            if self.held:
+                reply = {"value": self.perform(**self.held.pop())}
+        except BaseException as error:
+            self.held.clear()
+            kind, name = _SKIPS.get(type(error).__name__, "error"), type(error).__name__
+            cause = traceback.format_exception_only(type(error), error)[-1]
+            is_worded = kind != "error" or name == "PytestFailed"
+            reply = {"failure": kind, "cause": str(error) if is_worded else cause}
+            if not is_worded:
+                traceback.print_exc()
+        self.send(reply)
+
+    def perform(self, do: str, **arguments: Any) -> Any:
+        return (getattr(self, do, None) or getattr(self.session, do))(**arguments)
+
+    def send(self, reply: dict[str, Any]) -> None:
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(AttributeError, OSError, ValueError):
+                stream.flush()
+        self.socket.sendall(json.dumps(reply).encode() + b"\n")
 
     def receive(self) -> dict[str, Any]:
         line, extra = b"", {}
@@ -110,11 +132,15 @@ class Worker:
                 importlib.reload(sys.modules[cached])
         if "multiprocessing.spawn" in sys.modules:
             sys.modules["multiprocessing.spawn"].set_executable(sys.executable)
-        if "folders" in options:
-            session = importlib.import_module(".traced_session", __package__).TracedSession
+        if "pytest" in options:
+            session = importlib.import_module(".pytest_session", __package__).PytestSession
         else:
             session = importlib.import_module(".session", __package__).Session
-        self.session = session(suite, **options)
+        if "folders" in options:
+            traced = importlib.import_module(".traced_session", __package__).TracedSession
+            session = type("Traced", (traced, session), {})
+        self.session = session(suite, self.hold, **options)
+        self.session.load(os.path.basename(suite))
 
     def can_fork(self) -> bool:
         """False if imports left threads that a child would wait for in vain, or state that it would share."""
