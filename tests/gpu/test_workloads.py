@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from hotpaths.gemm import gemm
-from hotpaths.training import Trainer, resnet18
+from hotpaths.training import Trainer, WarmupCosine, resnet18
 from tachograph.inside import device
 
 MB = 1_000_000
@@ -102,3 +102,60 @@ def test_training_goes_on_when_a_capture_fails(cause):
     assert torch.cuda.current_stream() == torch.cuda.default_stream()
     assert 0.4 < torch.rand(10_000, device="cuda").mean() < 0.6  # the generator has left the capture too
     del kept
+
+
+def small_network():
+    torch.manual_seed(0)
+    nn = torch.nn
+    layers = nn.Conv2d(2, 4, 3), nn.ReLU(), nn.AvgPool2d((2, 2), (2, 2)), nn.Flatten(), nn.Linear(36, 3)
+    model = nn.Sequential(*layers).double().cuda()
+    return model, copy.deepcopy(model), torch.randn(6, 2, 8, 8).double().cuda()
+
+
+@pytest.mark.filterwarnings("error:training goes on")
+@pytest.mark.parametrize("loss", ["cross_entropy", "mse"])
+def test_a_graph_follows_a_schedule_with_decay_and_clipping(loss):
+    model, plain, x = small_network()
+    y = torch.randn(6, 3).double().cuda() if loss == "mse" else torch.randint(3, (6,)).cuda()
+    function = torch.nn.MSELoss() if loss == "mse" else torch.nn.CrossEntropyLoss()
+    schedule = WarmupCosine(14, 3)
+    trainer = Trainer(model, 0.01, loss=loss, schedule=schedule, weight_decay=0.1, clip_norm=0.1)
+    adam = torch.optim.AdamW(plain.parameters(), 0.01, eps=1e-7, weight_decay=0.1)
+    scheduler = torch.optim.lr_scheduler.LambdaLR(adam, schedule)
+    for _ in range(14):
+        adam.zero_grad()
+        (expected := function(plain(x), y)).backward()
+        torch.nn.utils.clip_grad_norm_(plain.parameters(), 0.1)
+        adam.step()
+        scheduler.step()
+        assert trainer.step(x, y) == pytest.approx(expected.item(), rel=1e-5)
+    assert trainer._graphs._captured
+
+
+def test_a_graph_is_not_replayed_after_a_setting_changes():
+    model, plain, x = small_network()
+    y = torch.randint(3, (6,)).cuda()
+    trainer, adam = Trainer(model), torch.optim.Adam(plain.parameters(), 1e-3, eps=1e-7)
+    for step in range(12):
+        if step == 6:
+            model[2].kernel_size = plain[2].kernel_size = (1, 1)
+        assert trainer.step(x, y) == pytest.approx(plain_step(plain, adam, x, y), rel=1e-6)
+
+
+def test_fit_learns_under_the_callers_autocast():
+    model, _, x = small_network()
+    data = x.float().cpu(), torch.arange(6) % 3
+    with torch.autocast("cuda", torch.bfloat16):
+        history = Trainer(model.float(), 0.03).fit(data, data, epochs=40)
+    assert history[-1].accuracy == 1
+    assert history[-1].train_loss < 0.2
+
+
+@pytest.mark.parametrize("precision", ["full", "tf32"])
+def test_full_precision_is_float32s_own(precision):
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Conv2d(64, 64, 3), torch.nn.Flatten()).cuda()
+    x = torch.randn(32, 64, 16, 16).cuda()
+    exact = copy.deepcopy(model).double()(x.double()).detach().float()
+    squared_error = Trainer(model, precision=precision, loss="mse").step(x, exact)
+    assert (squared_error < 1e-10) == (precision == "full")

@@ -21,6 +21,7 @@ _STATIC = {
     *(nn.ReLU, nn.LeakyReLU, nn.GELU, nn.SiLU, nn.Tanh, nn.Sigmoid),
     *(nn.MaxPool2d, nn.AvgPool2d, nn.AdaptiveAvgPool2d),
 }
+_SETTINGS = (int, float, str, tuple)
 
 
 def is_static(model: nn.Module) -> bool:
@@ -35,11 +36,14 @@ def is_static(model: nn.Module) -> bool:
 
 def settings(model: nn.Module) -> Hashable:
     """What a captured step takes as fixed: modes, layer settings, and where each tensor lies."""
-    found: list[Hashable] = []
+    found: list[Hashable] = [torch.backends.cuda.matmul.fp32_precision]
     for module in model.modules():
-        found += [value for value in vars(module).values() if isinstance(value, int | float | str)]
+        values = (value for value in vars(module).values() if isinstance(value, _SETTINGS))
+        found += (
+            repr(value) if isinstance(value, tuple) else value for value in values
+        )  # it may hold a list
         tensors = (*module._parameters.values(), *module._buffers.values())
-        found += [id(module), *((t.data_ptr(), t.requires_grad) for t in tensors if t is not None)]
+        found += [id(module), *((t.data_ptr(), t.shape, t.requires_grad) for t in tensors if t is not None)]
     return tuple(found)
 
 
