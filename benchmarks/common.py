@@ -8,6 +8,7 @@ import sys
 import numpy as np
 
 THREADS = 2  # as the thread variables in asv.conf.json
+CUDA_VERSION = 13000  # that of cupy and torch in asv.conf.json, as the driver reports it
 BACKENDS = ["numpy", "torch", "torch-cuda", "cupy"]
 
 
@@ -48,14 +49,16 @@ def need(module, name, *arguments):
 
 
 def need_gpu():
-    """Skip without a CUDA device. Asking the driver takes far less time than importing torch."""
-    count = ctypes.c_int()
+    """Skip without a usable CUDA device. Asking the driver takes far less time than importing torch."""
+    count, version = ctypes.c_int(), ctypes.c_int()
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
         raise NotImplementedError("no CUDA driver") from None
     if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)) or not count.value:
         raise NotImplementedError("no CUDA device")
+    if driver.cuDriverGetVersion(ctypes.byref(version)) or version.value < CUDA_VERSION:
+        raise NotImplementedError("the driver is too old for CUDA 13")
 
 
 def torch_on(device):

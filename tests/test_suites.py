@@ -17,6 +17,7 @@ from tachograph.asv_compat.hooks import LAUNCHER
 
 ROOT = Path(__file__).parent.parent
 CONF = Config.load(ROOT / "asv.conf.json")
+CUDA = {"cupy-cuda13x", "nvidia-cublas", "nvidia-cuda-nvrtc", "nvidia-cuda-runtime"}
 
 
 def asv_script(*arguments):
@@ -73,13 +74,13 @@ def test_only_a_missing_name_skips(need, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("platform", "absent"), [("linux", set()), ("darwin", {"cupy-cuda13x"}), ("win32", {"mpich"})]
+    ("platform", "absent"), [("linux", set()), ("darwin", CUDA), ("win32", {"mpich"})]
 )
 def test_the_matrix_is_one_exactly_pinned_environment(monkeypatch, platform, absent):
     monkeypatch.setattr(sys, "platform", platform)
     (row,) = iter_matrix("virtualenv", ["3.12"], CONF)
     pins = {name: version for (kind, name), version in row.items() if kind == "req"}
-    assert {"numpy", "numba", "scipy", "torch", "mpi4py", "mpich", "cupy-cuda13x"} - set(pins) == absent
+    assert {"numpy", "numba", "scipy", "torch", "mpi4py", "mpich", *CUDA} - set(pins) == absent
 
     lines = (ROOT / "constraints.txt").read_text().splitlines()
     lines += tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
