@@ -73,9 +73,7 @@ def test_only_a_missing_name_skips(need, tmp_path, monkeypatch):
         need("faulty", "f")
 
 
-@pytest.mark.parametrize(
-    ("platform", "absent"), [("linux", set()), ("darwin", CUDA), ("win32", {"mpich"})]
-)
+@pytest.mark.parametrize(("platform", "absent"), [("linux", set()), ("darwin", CUDA), ("win32", {"mpich"})])
 def test_the_matrix_is_one_exactly_pinned_environment(monkeypatch, platform, absent):
     monkeypatch.setattr(sys, "platform", platform)
     (row,) = iter_matrix("virtualenv", ["3.12"], CONF)

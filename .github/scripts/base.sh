@@ -1,14 +1,9 @@
 #!/usr/bin/env bash
 # Print the commit to compare HEAD with, so that the difference is this event's change and nobody else's.
-set -euo pipefail
+# shellcheck source=.github/scripts/common.sh
+source "$(dirname "$0")/common.sh"
 
-event() { python -I "$(dirname "$0")/event.py" "$1"; }
 has() { git cat-file -e "$1^{commit}" 2> /dev/null; }
-shallow() { [ "$(git rev-parse --is-shallow-repository)" = true ]; }
-fail() {
-  echo "::error::$1" >&2
-  exit 2
-}
 too_shallow="This clone lacks the commit to compare with. Give actions/checkout \`fetch-depth: 0\`."
 
 head=$(git rev-parse HEAD)

@@ -3,7 +3,8 @@
 #
 # The reports were written beside the pull request's code, so they are only data: the Markdown is rendered here,
 # and the pull request and the fate of each job are found from GitHub's own record of the run.
-set -euo pipefail
+# shellcheck source=.github/scripts/common.sh
+source "$(dirname "$0")/common.sh"
 
 export MARKER='<!-- tachograph -->'
 api=repos/$GITHUB_REPOSITORY
@@ -31,7 +32,7 @@ done <<< "$failed_jobs"
 [ -n "$failed_jobs" ] || [ "$conclusion" = success ] || failures+=("the run ended as: $conclusion")
 [ "$DOWNLOAD" = success ] || failures+=("the reports could not all be downloaded")
 
-python -I "$(dirname "$0")/summarize.py" "$REPORTS" ${failures[@]+"${failures[@]}"} > "$body" ||
+"$home/tools/bin/python" -I "$scripts/summarize.py" "$REPORTS" ${failures[@]+"${failures[@]}"} > "$body" ||
   echo '## Incomplete: the reports could not be read' > "$body"
 printf '\n[Log](%s)\n%s\n' "$log" "$MARKER" >> "$body"
 

@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
 # Print the pull request's description as it is now. A re-run's event still has the one from the first attempt.
-set -euo pipefail
-
-event() { python -I "$(dirname "$0")/event.py" "$1"; }
+# shellcheck source=.github/scripts/common.sh
+source "$(dirname "$0")/common.sh"
 
 number=$(event pull_request.number)
 # A merge queue names the pull request only in its branch.

@@ -12,7 +12,7 @@ LAYERS = [
     {"footprints"},
     {"engine"},
     {"gate", "history", "scaling"},
-    {"find"},
+    {"find", "adoption"},
     {"report", "site"},
     {"cli", "plugin"},
 ]

@@ -9,11 +9,10 @@ inputs:
 runs:
   using: composite
   steps:
+    # Nothing comes from a cache, since this job can write.
     - name: Install tachograph
       shell: bash
-      run: |
-        python -I -m venv "$RUNNER_TEMP/tachograph-venv"
-        "$RUNNER_TEMP/tachograph-venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH/../../.."
+      run: bash "$GITHUB_ACTION_PATH/../../scripts/install.sh" light
     - id: download
       uses: actions/download-artifact@v8
       with:
@@ -29,4 +28,4 @@ runs:
         GH_TOKEN: ${{ inputs.token }}
         REPORTS: ${{ runner.temp }}/tachograph-reports
         DOWNLOAD: ${{ steps.download.outcome }}
-      run: PATH="$RUNNER_TEMP/tachograph-venv/bin:$PATH" bash "$GITHUB_ACTION_PATH/../../scripts/comment.sh"
+      run: bash "$GITHUB_ACTION_PATH/../../scripts/comment.sh"

@@ -157,14 +157,24 @@ def _clone_around(conf: Any) -> str | None:
 def _find_config(config: Path | None) -> Path:
     if config is not None:
         return config
+    found = configs_below(Path())
+    if len(found) > 1:
+        raise TachographError(f"found {' and '.join(map(str, found))}: choose one with --config")
+    if not found:
+        raise TachographError(
+            "no asv.conf.json in this folder or two levels below: name it with --config, or write one with "
+            "`tachograph init`"
+        )
+    return found[0]
+
+
+def configs_below(top: Path) -> list[Path]:
+    """Those at the first of three levels that has any."""
     for folder in (".", "*", "*/*"):
-        found = sorted(p for suffix in ("json", "jsonc") for p in Path().glob(f"{folder}/asv.conf.{suffix}"))
-        found = [path for path in found if not any(part.startswith(".") for part in path.parts)]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise TachographError(f"found {' and '.join(map(str, found))}: choose one with --config")
-    raise TachographError("no asv.conf.json in this folder or two levels below: name it with --config")
+        found = sorted(p for suffix in ("json", "jsonc") for p in top.glob(f"{folder}/asv.conf.{suffix}"))
+        if found := [p for p in found if not any(part.startswith(".") for part in p.relative_to(top).parts)]:
+            return found
+    return []
 
 
 def _load_config(path: Path) -> Any:
@@ -178,6 +188,7 @@ def _load_config(path: Path) -> Any:
         conf.build_command = DEFAULT_BUILD
     if conf.install_command is None:
         conf.install_command = DEFAULT_INSTALL
+    conf.env_dir = os.environ.get("TACHOGRAPH_ENV_DIR") or conf.env_dir
     hooks.install()
     for plugin in conf.plugins:
         try:

@@ -7,12 +7,13 @@ import typer
 
 from tachograph.cli import gate, history, site
 from tachograph.cli.find import find
+from tachograph.cli.init import init
 from tachograph.cli.scaling import scaling
 from tachograph.cli.steps import steps
 from tachograph.errors import TachographError
 
 app = typer.Typer(
-    help="Track the speed and memory of an asv project over git history.",
+    help="Track the speed and memory of a Python project over git history.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -20,6 +21,7 @@ app = typer.Typer(
 )
 
 
+app.command()(init)
 app.command()(history.run)
 app.command("publish")(site.publish_command)
 app.command()(gate.continuous)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from tachograph.asv_compat import environments
+from tachograph.asv_compat import environments, substitutes
 from tachograph.asv_compat.project import Project
 from tachograph.builds.builder import Builder
 from tachograph.engine.cases import Thresholds, cases_of, select
@@ -56,12 +56,13 @@ def find(project: Project, names: Sequence[str], request: Request, progress: Pro
     base, head = commits.resolve(project, names)
     line = lines.between(project, base, head)
     project.check_suite()
+    notes = substitutes.apply(project.conf, request.environments)
     chosen = environments.select(project.conf, request.environments, request.pins)
     for env in chosen:
         for commit in (base, head):
             commits.check_python(project, commit, environments.python_version(env))
     equivalence = None if request.measure_all else Equivalence(project, head)
-    report = Report(base, head)
+    report = Report(base, head, notes=notes)
     with project.lock(), open_engine(Settings.of(project.conf), project.checkout) as engine:
         for env in chosen:
             progress(f"Building {base[:8]} and {head[:8]}", 0, 1)

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from tachograph.asv_compat import environments
+from tachograph.asv_compat import environments, substitutes
 from tachograph.asv_compat.project import Project
 from tachograph.builds.builder import Builder
 from tachograph.engine.engine import check_system, open_engine
@@ -29,12 +29,13 @@ def compare(
     conf = project.conf
     base, head = commits.resolve(project, names)
     project.check_suite()
+    notes = substitutes.apply(conf, specs)
     chosen = environments.select(conf, specs, pins)
     for env in chosen:
         for commit in (base, head):
             commits.check_python(project, commit, environments.python_version(env))
 
-    report, selected = Report(base, head, [], shard=request.shard), 0
+    report, selected = Report(base, head, [], shard=request.shard, notes=notes), 0
     if behind := commits.only_at_base(project, base, head):
         report.notes.append(
             f"Base has {behind} commit{'s' * (behind > 1)} that head lacks, whose effects count here too. "

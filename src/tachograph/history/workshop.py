@@ -7,7 +7,7 @@ from pathlib import Path
 
 from asv.console import log
 
-from tachograph.asv_compat import environments
+from tachograph.asv_compat import environments, substitutes
 from tachograph.asv_compat.project import Project
 from tachograph.builds.builder import Build, Builder, BuildFailed
 from tachograph.builds.fingerprint import fingerprint
@@ -31,6 +31,8 @@ class Workshop:
             Side, suite=Path(project.conf.benchmark_dir).resolve(), pytest=project.pytest
         )
         project.check_suite()
+        for note in substitutes.apply(project.conf, options.environments):
+            log.warning(note)
         self._environments = environments.select(project.conf, options.environments, options.pins)
         self._builders = {env.name: Builder(project, env) for env in self._environments}
         if not all(env.can_install_project() for env in self._environments):

@@ -3,7 +3,6 @@
 import json
 import re
 import signal
-import sys
 import time
 
 import psutil
@@ -230,10 +229,10 @@ def test_an_untidy_project(tmp_path, env_dir):
     }
     toy.write({f"../elsewhere/asv_bench/{name}": text for name, text in files.items()})
     options = {"cwd": "../elsewhere", "PATH": f"{BIN}:/usr/bin:/bin"}
-    python = "-E", "virtualenv:{}.{}".format(*sys.version_info)
 
     assert "-E virtualenv:3." in toy.run("tachograph", "continuous", "main", status=2, **options)
-    _, cases = toy.gate("main", *python, "--pin", "idna=", status=1, **options)
+    output, cases = toy.gate("main", "-E", "virtualenv", "--pin", "idna=", status=1, **options)
+    assert "Python 2.7 cannot be used here" in output
     assert set(verdicts(cases).values()) == {"worse"}
 
 

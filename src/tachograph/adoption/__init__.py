@@ -1,0 +1,1 @@
+"""`tachograph init`: the files that a project needs in order to be measured."""
