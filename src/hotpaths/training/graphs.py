@@ -1,9 +1,10 @@
 """Replay whole training steps as CUDA graphs, which saves launching each kernel from Python."""
 
+import contextlib
 import warnings
 from collections import Counter
-from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -87,11 +88,24 @@ class Graphs:
 
     def _capture(self, step: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor) -> _Captured:
         graph, pool = torch.cuda.CUDAGraph(), torch.cuda.graph_pool_handle()
+        try:
+            with self._capturing(graph, pool):
+                return _Captured(graph, x, y, step(x, y))
+        except RuntimeError:
+            # Before torch 2.13, a failure leaves the allocator and the random generator inside the capture.
+            with contextlib.suppress(RuntimeError):
+                torch._C._cuda_endAllocateToPool(torch.cuda.current_device(), pool)
+            with self._capturing(torch.cuda.CUDAGraph(), None):  # one that succeeds frees the generator
+                x.zero_()
+            raise
+
+    @contextlib.contextmanager
+    def _capturing(self, graph: torch.cuda.CUDAGraph, pool: Any) -> Iterator[None]:
         # torch.cuda.graph does not return to the caller's stream if the capture fails.
         returning = torch.cuda.stream(torch.cuda.current_stream())
         # A DataLoader's pinning thread may call CUDA meanwhile.
         with returning, torch.cuda.graph(graph, pool, self._stream, capture_error_mode="thread_local"):
-            return _Captured(graph, x, y, step(x, y))
+            yield
 
     def _eagerly(self, step: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor) -> Tensor:
         """Run on the stream that will capture, as torch requires of a warm-up."""
