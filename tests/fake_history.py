@@ -12,7 +12,7 @@ from tachograph.history.jobs import Options, Outcome, Work
 from tachograph.history.paired import read_paired
 from tachograph.history.rules import Rule
 from tachograph.history.store import Environment, Series, read_rows
-from tachograph.model import BASE, HEAD, Benchmark, Case, Comparison, Failure, Measurement, RoundResult
+from tachograph.model import BASE, HEAD, Benchmark, Case, Comparison, Failure, Gain, Measurement, RoundResult
 
 NAME = "suite.time_it"
 _SECONDS_A_ROUND = 0.06
@@ -31,6 +31,8 @@ class FakeHistory:
         self.slowness = 1.0  # of the runner
         self.unbuilt = set()
         self.affecting = None  # the commits that footprints call affected, if not all
+        self.packages = {}  # as they are resolved now
+        self.by_package = {}  # the factor on every time, by (name, version)
         self.jobs, self.rounds = [], 0
 
     def cases(self):
@@ -54,6 +56,8 @@ class FakeHistory:
         self.jobs.append(job)
         if self.place[job.commit] in self.unbuilt:
             return Outcome(unbuilt=[job.commit])
+        if job.earlier_packages:
+            return self._compare_packages(job)
         for other, names in job.reusable.items() if self.affecting is not None else ():
             first, last = sorted((self.place[other], self.place[job.commit]))
             if names and not any(first < place <= last for place in self.affecting):
@@ -62,13 +66,30 @@ class FakeHistory:
         base, head = (job.commit, other) if other in job.newer else (other, job.commit)
         rule = job.rule if other else Rule("alone")
         measurements = [self.measurement(case, base, head, rule) for case in job.cases]
-        return Outcome(Comparison(base, head, measurements, {"cpu": f"{self.slowness} times slower"}))
+        hardware = {"cpu": f"{self.slowness} times slower"}
+        gains = {
+            m.case.id: [Gain(m.values[HEAD] - m.values[BASE], "work", "toy.py", 3)]
+            for m in measurements
+            if job.profile and all(m.values)
+        }
+        return Outcome(Comparison(base, head, measurements, hardware, (self.packages,) * 2), gains=gains)
 
-    def measurement(self, case, base, head, rule):
+    def _compare_packages(self, job):
+        sides = job.earlier_packages, self.packages
+        if sides[BASE] == sides[HEAD]:
+            return Outcome()
+        old, new = (math.prod(self.by_package.get(pin, 1) for pin in side.items()) for side in sides)
+        measurements = [
+            self.measurement(case, job.commit, job.commit, job.rule, new / old) for case in job.cases
+        ]
+        return Outcome(Comparison(job.commit, job.commit, measurements, {}, sides))
+
+    def measurement(self, case, base, head, rule, factor=1):
         column = int(case.params[0])
         # Paired turns read higher than a case does alone.
         scale = self.slowness * (1.1 if base else 1) if self.kind == "time" else 1
         times = [scale * self.truth[self.place[c], column] if c else None for c in (base, head)]
+        times[HEAD] *= factor
         failed = {side: Failure("error", "no") for side in (BASE, HEAD) if times[side] != times[side]}
         found = Measurement(case, tuple(None if side in failed else times[side] for side in (BASE, HEAD)))
         errors = (self.noise[column] * self.rng.standard_t(4, 80) / 2**0.5).tolist()

@@ -10,12 +10,14 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tachograph.errors import TachographError
 
 RUNS_SUFFIX = ".runs.jsonl"  # beside a results file; not .json, which asv would read as a result
 MAX_BYTES = 256 * 2**20
+
+Document = TypeVar("Document")
 
 
 def read_text(path: Path) -> str:
@@ -33,6 +35,23 @@ def read_json(path: Path) -> Any:
         return json.loads(read_text(path))
     except (RecursionError, ValueError) as error:
         raise TachographError(f"{path} is not valid JSON: {error}") from None
+
+
+def read_typed(path: Path, kind: type[Document], source: str) -> Document:
+    """A JSON file of version 1 as a dataclass. `source` is the command that writes such files."""
+    from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+    optional: Any = kind | None  # pydantic takes no `config` for a dataclass itself
+    adapter = TypeAdapter(optional, config=ConfigDict(allow_inf_nan=False))
+    try:
+        document = adapter.validate_json(read_text(path))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = "".join(f"{part}: " for part in first["loc"])
+        raise TachographError(f"{path} is not from {source}: {where}{first['msg']}") from None
+    if document is None or document.version != 1:
+        raise TachographError(f"{path} is not a version 1 report: upgrade tachograph")
+    return document
 
 
 def read_runs(path: Path) -> list[dict[str, Any]]:
@@ -64,8 +83,12 @@ def strict_json(data: Any, indent: int | None = None) -> str:
 
 
 def write_json(path: Path, data: dict[str, Any]) -> None:
+    write_text(path, strict_json({"version": 1, **data}, indent=1) + "\n")
+
+
+def write_text(path: Path, text: str) -> None:
     with replacing_file(path) as staged:
-        staged.write_text(strict_json({"version": 1, **data}, indent=1) + "\n", encoding="utf-8")
+        staged.write_text(text, encoding="utf-8")
 
 
 @contextlib.contextmanager

@@ -114,6 +114,11 @@ class Measurement:
         base = abs(self.values[BASE] or 0)
         return 1 + difference / base if base else 1.0 if difference == 0 else None
 
+    def ends(self, difference: float) -> tuple[float, float]:
+        """The values at base and head for a difference. Two medians would drift apart."""
+        base = self.values[BASE] or 0
+        return base, base * (self.ratio(difference) or 1) if self.case.is_timed else base + difference
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -130,9 +135,44 @@ class Comparison:
     @property
     def changed_dependencies(self) -> list[str]:
         """Such as "numpy 1.26.4 → 2.2.6"."""
-        old, new = self.dependencies
-        changed = [name for name in sorted({*old, *new}) if self.base and old.get(name) != new.get(name)]
-        return [f"{name} {old.get(name, 'none')} → {new.get(name, 'none')}" for name in changed]
+        return changed_versions(*self.dependencies) if self.base else []
+
+
+def changed_versions(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    changed = [name for name in sorted({*old, *new}) if old.get(name) != new.get(name)]
+    return [f"{name} {old.get(name, 'none')} → {new.get(name, 'none')}" for name in changed]
+
+
+@dataclass(frozen=True)
+class Gain:
+    """What one function adds to a change."""
+
+    amount: float  # seconds per call of the benchmark, or bytes at its peak; a loss is negative
+    function: str
+    file: str
+    line: int  # the one that gained most
+    source: str = ""  # of that line
+    changed: bool = False  # whether the function's code differs between the sides
+    within: str = ""  # the function under it in which most of that arose
+    # At base and head, where they differ: its own calls, and those that it makes.
+    calls: dict[str, tuple[int, int]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Box:
+    """A node of the call tree, with its seconds or bytes on each side."""
+
+    parent: int | None  # its place among the boxes
+    name: str
+    base: float
+    head: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    gains: list[Gain] = field(default_factory=list)
+    boxes: list[Box] = field(default_factory=list)
+    note: str = ""  # why there are no gains
 
 
 @dataclass(frozen=True)
@@ -151,6 +191,8 @@ class PairedStep:
     worse: bool
     creep: bool = False  # it built up over the commits after `previous`
     note: str = ""  # such as a dependency that the commit itself changed
+    gains: Sequence[Gain] = ()
+    found_at: int = 0  # when it was confirmed, in milliseconds
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,17 @@ def label(name: str, params: Sequence[str]) -> str:
     return f"{name}({', '.join(params)})" if params else name
 
 
+def accepted_in(text: str) -> list[str]:
+    """The names on `Accept-Regression:` lines, in commit messages or a pull request's description."""
+    lines = re.findall(r"^[ \t]*Accept-Regression:(.*)$", text, re.MULTILINE | re.IGNORECASE)
+    return [name for line in lines if (name := line.strip().strip("`"))]
+
+
+def is_named(benchmark: str, params: Sequence[str], name: str) -> bool:
+    """Whether `name` is that of the case, or of its benchmark, class or module."""
+    return name == label(benchmark, params) or f"{benchmark}.".startswith(f"{name}.")
+
+
 def quantity(value: float, unit: str) -> str:
     """Such as "1.234 ms". asv's placeholder unit, "unit", is left out."""
     scales = _SCALES.get(unit, ((1, "" if unit == "unit" else unit),))

@@ -11,6 +11,7 @@ LAYERS = [
     {"builds"},
     {"footprints"},
     {"engine"},
+    {"explain"},
     {"gate", "history", "scaling"},
     {"find", "adoption"},
     {"report", "site"},

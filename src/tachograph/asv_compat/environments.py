@@ -4,13 +4,14 @@ import copy
 import re
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from asv import environment
 from asv.util import ProcessError, UserError
+from packaging.specifiers import Specifier
 from packaging.utils import canonicalize_name
 
 from tachograph.asv_compat import hooks
@@ -18,6 +19,7 @@ from tachograph.asv_compat.project import work_folder
 from tachograph.errors import TachographError
 
 THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+_SECTIONS = ("req", "env", "env_nobuild")
 FLAGS = (
     f"Use -E virtualenv:{THIS_PYTHON} for another tool or Python, --pin NAME=VERSION (or NAME= for the "
     "newest) to replace a pin, or, when comparing commits, -E existing to build against the packages of "
@@ -25,9 +27,11 @@ FLAGS = (
 )
 
 
-def select(conf: Any, specs: Sequence[str] = (), pins: Sequence[str] = ()) -> list[Any]:
+def select(
+    conf: Any, specs: Sequence[str] = (), pins: Sequence[str] = (), side_pins: Sequence[str] = ()
+) -> list[Any]:
     """asv environments for each `-E TYPE:PYTHON`, or for the whole matrix when there is none."""
-    conf = _with_pins(conf, pins)
+    conf = _with_pins(_with_pins(conf, pins), side_pins)
     # Apart from asv's own, into which it installs one commit and whatever that commit requires.
     conf.env_dir = str(work_folder(conf) / "environments")
     chosen = {}
@@ -36,6 +40,57 @@ def select(conf: Any, specs: Sequence[str] = (), pins: Sequence[str] = ()) -> li
         for env in _environments(conf, kind or conf.environment_type or "virtualenv", python):
             chosen[env.name] = env
     return list(chosen.values())
+
+
+def with_python(specs: Sequence[str], python: str | None) -> Sequence[str]:
+    """`python` is a version, or else `same` or a path, for an existing environment."""
+    if python is None:
+        return specs
+    if python == "same" or "/" in python:
+        return [f"existing:{python}"]
+    kinds = dict.fromkeys(spec.partition(":")[0] for spec in specs or [""])
+    return [f"{'' if kind == 'existing' else kind}:{python}" for kind in kinds]
+
+
+def with_own_matrix(conf: Any, own: Any, other: Any) -> Any:
+    """`conf`, with the entries of `own` wherever that differs from `other`."""
+    conf = _with_pins(conf, ())
+    for key in ("pythons", "include", "exclude"):
+        if getattr(own, key) != getattr(other, key):
+            setattr(conf, key, getattr(own, key))
+    for section in _SECTIONS:
+        ours, theirs = (_sections(side.matrix).get(section, {}) for side in (own, other))
+        for name in (name for name in {**ours, **theirs} if ours.get(name, ()) != theirs.get(name, ())):
+            entries = conf.matrix.setdefault(section, {})
+            entries[name] = ours.get(name)
+            if name not in ours:
+                del entries[name]
+    return conf
+
+
+def with_versions(conf: Any, env: Any, versions: Mapping[str, str | None]) -> Any:
+    """An environment like `env` in `conf.env_dir`, with these packages' versions. None leaves one out."""
+    keys = {_package(key): key for key in env.requirements}
+    requirements = {key: pin for key, pin in env.requirements.items() if _package(key) not in versions}
+    requirements |= {keys.get(name, f"pip+{name}"): version for name, version in versions.items() if version}
+    return _construct(conf, env.tool_name, env.python, requirements, hooks.tagged_variables(env))
+
+
+def pins_of(env: Any) -> dict[str, str]:
+    return {_package(key): version or "unpinned" for key, version in env.requirements.items()}
+
+
+def unmet(pins: Sequence[str], installed: Mapping[str, str]) -> dict[str, str]:
+    """The pinned version of each package that is installed in another."""
+    wanted = {_package(key): version for key, version in _parse_pins(pins).items() if version}
+    return {
+        name: version
+        for name, version in wanted.items()
+        # conda reads 1.26 as 1.26.*
+        if name in installed
+        and not f"{installed[name]}.".startswith(f"{version}.")
+        and not Specifier(f"=={version}").contains(installed[name], prereleases=True)
+    }
 
 
 def create(env: Any) -> None:
@@ -99,8 +154,7 @@ def _working_python(version: str, candidate: str) -> str:
 
 def _with_pins(conf: Any, pins: Sequence[str]) -> Any:
     conf = copy.deepcopy(conf)
-    if not {"req", "env", "env_nobuild"} & set(conf.matrix):
-        conf.matrix = {"req": conf.matrix}
+    conf.matrix = _sections(conf.matrix)
     for name, version in _parse_pins(pins).items():
         for row in (conf.matrix, *conf.include):
             requirements = row.get("req", row)
@@ -113,6 +167,11 @@ def _with_pins(conf: Any, pins: Sequence[str]) -> Any:
     return conf
 
 
+def _sections(matrix: dict[str, Any]) -> dict[str, Any]:
+    """In asv's older form, the matrix holds only requirements."""
+    return matrix if matrix.keys() & _SECTIONS else {"req": matrix}
+
+
 def _parse_pins(pins: Sequence[str]) -> dict[str, str]:
     versions: dict[str, str] = {}
     for pin in pins:
@@ -122,7 +181,10 @@ def _parse_pins(pins: Sequence[str]) -> dict[str, str]:
                 f"--pin takes NAME=VERSION with an exact version, or NAME= for the newest; got {pin!r}"
             )
         if _package(found[1]) in map(_package, versions):
-            raise TachographError(f"--pin names {found[1]} twice, but both commits get the same version")
+            raise TachographError(
+                f"{found[1]} is pinned twice. To compare two versions, give `continuous` one as --base-pin "
+                "and the other as --head-pin."
+            )
         versions[found[1]] = found[2] or ""
     return versions
 

@@ -131,6 +131,10 @@ def use_interpreter(env: Any, find_working: Callable[[str, str], str]) -> None:
         env._executable = find_working(env.python, env._executable)
 
 
+def tagged_variables(env: Any) -> dict[Any, str]:
+    return env._tagged_env_vars
+
+
 def split_matrix_row(row: dict[Any, str]) -> tuple[str, dict[str, str], dict[Any, str]]:
     """The Python version, requirements and variables in one row of `iter_matrix`."""
     return _parse_matrix_entries(row)

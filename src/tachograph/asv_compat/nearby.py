@@ -7,16 +7,16 @@ from typing import Any
 from tachograph.errors import TachographError
 
 
-def nearby_config(results: Path) -> tuple[Any, Path | None]:
-    """The configuration up to three folders above whose `results_dir` this is, and its repository."""
+def nearby_config(results: Path) -> tuple[Any, Path | None, Path | None]:
+    """The configuration up to three folders above whose `results_dir` this is, its repository and folder."""
     results = results.resolve()
     for folder in results.parents[:3]:
         for path in sorted(folder.glob("asv.conf.json*")):
             if path.suffix in (".json", ".jsonc"):
                 conf = _load(path)
                 if (folder / conf.results_dir).resolve() == results:
-                    return conf, _repository(conf, folder)
-    return None, None
+                    return conf, _repository(conf, folder), folder
+    return None, None, None
 
 
 def _load(path: Path) -> Any:

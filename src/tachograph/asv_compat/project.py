@@ -32,6 +32,7 @@ _MOST_CONFIG_BYTES = 2**20
 class Project:
     conf: Any
     repo: Any
+    config: Path | None = None  # the file that `conf` was read from
 
     @property
     def checkout(self) -> Path:
@@ -127,7 +128,7 @@ def open_project(
                 log.warning(f"Going on without the repository {conf.repo}")
                 repo = None
             log.flush()
-            yield Project(conf, repo)
+            yield Project(conf, repo, path)
     except (UserError, ProcessError) as error:
         raise TachographError(str(error)) from None
     finally:

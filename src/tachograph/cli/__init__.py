@@ -9,7 +9,7 @@ from tachograph.cli import gate, history, site
 from tachograph.cli.find import find
 from tachograph.cli.init import init
 from tachograph.cli.scaling import scaling
-from tachograph.cli.steps import steps
+from tachograph.cli.steps import alert, steps
 from tachograph.errors import TachographError
 
 app = typer.Typer(
@@ -29,6 +29,7 @@ app.command()(gate.merge)
 app.command()(find)
 app.command()(scaling)
 app.command()(steps)
+app.command()(alert)
 
 
 class _Stopped(BaseException):

@@ -9,14 +9,16 @@ from tachograph.cli.options import (
     Bench,
     Config,
     Environment,
+    FlameGraph,
     Full,
     Json,
     MeasureAll,
     Pin,
+    Profile,
     compile_bench,
     is_full,
 )
-from tachograph.files import check_writable, write_json
+from tachograph.files import check_writable, write_json, write_text
 
 
 def find(
@@ -25,6 +27,8 @@ def find(
     threshold: Annotated[
         float, typer.Option(min=0, metavar="PERCENT", help="The least change to look for.")
     ] = 3.0,
+    profile: Profile = False,
+    flame_graph: FlameGraph = None,
     measure_all: MeasureAll = False,
     json: Json = None,
     full: Full = False,
@@ -39,7 +43,7 @@ def find(
     from tachograph.report import terminal
     from tachograph.report.find import show
 
-    check_writable(json)
+    check_writable(json, flame_graph)
     request = command.Request(
         [compile_bench(text) for text in bench or ()],
         is_full(full),
@@ -47,10 +51,18 @@ def find(
         environment or (),
         pin or (),
         measure_all,
+        profile or bool(flame_graph),
     )
     with open_project(config, prefer_checkout=True) as project, terminal.progress() as progress:
         report = command.find(project, commits, request, progress)
     if json:
-        write_json(json, dataclasses.asdict(report))
+        write_json(json, {key: value for key, value in dataclasses.asdict(report).items() if key != "boxes"})
+    if flame_graph:
+        from tachograph.report.flame_graph import Flame, render
+
+        pairs = zip(report.steps, report.boxes, strict=True)
+        write_text(
+            flame_graph, render([Flame(f"{s.label} at {s.commit[:8]}", s.unit, own) for s, own in pairs])
+        )
     show(report)
     raise typer.Exit(report.exit_status)

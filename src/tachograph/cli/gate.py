@@ -12,20 +12,24 @@ from tachograph.cli.options import (
     Bench,
     Config,
     Environment,
+    FlameGraph,
     Full,
     Json,
+    Markdown,
     MeasureAll,
     Pin,
+    Profile,
     compile_bench,
     is_full,
 )
 from tachograph.errors import TachographError
-from tachograph.files import check_writable, replacing_file
+from tachograph.files import check_writable, write_text
 
 if TYPE_CHECKING:
     from tachograph.gate.report import Report
 
-Markdown = Annotated[Path | None, Option(metavar="FILE", help="Also write a GitHub comment.")]
+SidePin = Annotated[list[str] | None, Option(metavar="NAME=VERSION", help="As --pin, for one side.")]
+SidePython = Annotated[str | None, Option(metavar="VERSION", help="One side's Python, or the path of one.")]
 
 
 def continuous(
@@ -43,7 +47,15 @@ def continuous(
     memory_floor: Annotated[float, Option(min=0, metavar="MIB", help="The least peakmem_ change.")] = 1.0,
     accept: Annotated[list[str] | None, Option(metavar="NAME", help="Let this regression pass.")] = None,
     accept_from: Annotated[Path | None, Option(metavar="FILE", help="Read Accept-Regression: lines.")] = None,
-    profile: Annotated[bool, Option("--profile", help="Show which functions gained the time.")] = False,
+    profile: Profile = False,
+    flame_graph: FlameGraph = None,
+    compare_values: Annotated[
+        bool, Option("--compare-values", help="Fail if a timed benchmark returns another value.")
+    ] = False,
+    tolerance: Annotated[
+        float | None,
+        Option(min=0, metavar="FRACTION", help="Compare values, with this tolerance for floats."),
+    ] = None,
     measure_all: MeasureAll = False,
     effort: Annotated[float, Option(min=0.01, help="Scales the time that undecided cases get.")] = 1.0,
     shard: Annotated[str, Option(metavar="I/N", help="Compare one part of the suite.")] = "1/1",
@@ -53,6 +65,10 @@ def continuous(
     full: Full = False,
     environment: Environment = None,
     pin: Pin = None,
+    base_pin: SidePin = None,
+    head_pin: SidePin = None,
+    base_python: SidePython = None,
+    head_python: SidePython = None,
     config: Config = None,
     python: Annotated[str | None, Option(metavar="VERSION", help="Same as -E :VERSION.")] = None,
     factor: Annotated[float | None, Option("--factor", "-f", min=1, help="The threshold as a ratio.")] = None,
@@ -84,11 +100,12 @@ def continuous(
     from tachograph.engine.cases import Thresholds
     from tachograph.engine.visits import Settings
     from tachograph.gate import command
-    from tachograph.gate.commits import accepted_in
     from tachograph.gate.comparison import Request
+    from tachograph.gate.matrices import Choice
     from tachograph.report import terminal
+    from tachograph.text import accepted_in
 
-    check_writable(json, markdown)
+    check_writable(json, markdown, flame_graph)
     attributes = _attributes(attribute or [])
     if cores := attributes.pop("cpu_affinity", cpu_affinity):
         _restrict(cores)
@@ -99,7 +116,9 @@ def continuous(
         shard=_shard(shard),
         thresholds=Thresholds(percent, memory_threshold, memory_floor * 2**20),
         quick=quick,
-        profile=profile,
+        profile=profile or bool(flame_graph),
+        compare_values=compare_values or tolerance is not None,
+        tolerance=tolerance,
         effort=effort,
         measure_all=measure_all,
     )
@@ -110,10 +129,16 @@ def continuous(
         *(environment or ()),
         *([] if python is None else ["existing" if python == "same" else f":{python}"]),
     ]
+    pythons = [os.path.abspath(own) if own and "/" in own else own for own in (base_python, head_python)]
+    choice = Choice(specs, pin or (), (base_pin or (), head_pin or ()), pythons)
     with open_project(config, prefer_checkout=True) as project, terminal.progress() as progress:
         settings = Settings.of(project.conf, attributes, launch_method, effort)
-        report = command.compare(project, commits, request, settings, progress, specs, pin or (), accepted)
+        report = command.compare(project, commits, request, settings, progress, choice, accepted)
     report.job = job
+    if flame_graph:
+        from tachograph.report.flame_graph import Flame, render
+
+        write_text(flame_graph, render([Flame(case.label, case.unit, case.boxes) for case in report.cases]))
     _finish(report, json, markdown, only_changed=only_changed, by_name=sort != "ratio", output=show_stderr)
 
 
@@ -137,8 +162,7 @@ def _finish(report: "Report", json: Path | None, markdown: Path | None, **displa
 
     for path, text in ((json, type(report).to_json), (markdown, render)):
         if path:
-            with replacing_file(path) as staged:
-                staged.write_text(text(report), encoding="utf-8")
+            write_text(path, text(report))
     terminal.show(report, **display)
     raise typer.Exit(report.exit_status)
 

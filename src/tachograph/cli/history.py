@@ -1,6 +1,7 @@
 """The `run` command."""
 
 import re
+import time
 from typing import Annotated
 
 import typer
@@ -31,6 +32,7 @@ def run(
     ] = False,
     measure_all: MeasureAll = False,
     narrow: Annotated[bool, typer.Option(help="Measure the commits that place a step exactly.")] = True,
+    profile: Annotated[bool, typer.Option(help="Keep the lines that explain a regression.")] = True,
     threshold: Annotated[
         float, typer.Option(min=0, metavar="PERCENT", help="The least step to confirm.")
     ] = 3.0,
@@ -49,8 +51,10 @@ def run(
     from tachograph.asv_compat.project import open_project
     from tachograph.history.jobs import Options
     from tachograph.history.measure import measure
+    from tachograph.history.reading.listing import list_changes
     from tachograph.history.scheduler import Scheduler
-    from tachograph.site.publish import check_target, publish
+    from tachograph.report.steps import print_news
+    from tachograph.site.publish import check_target, publish, read_project
 
     seconds, patience = None if budget is None else _seconds("--budget", budget), _seconds("--wait", wait)
     for pattern in bench or ():
@@ -71,10 +75,12 @@ def run(
         threshold,
         measure_all,
         narrow,
+        profile,
     )
     with open_project(config) as project:
         check_target(project)
         with project.lock():
+            started = int(1000 * time.time())
             plan = Scheduler(project, commits or (), options)
             if scheduler is None:
                 measure(plan)
@@ -83,9 +89,12 @@ def run(
 
                 measure_on_cluster(plan, scheduler, patience)
             summary = plan.conclude()
-        site = publish(project)
+        history = read_project(project)
+        site = publish(project, history)
+        listing = list_changes(history, threshold)
     print(summary)
     announce(site)
+    print_news(listing, started)
     if plan.failures:
         raise TachographError(
             "; ".join(plan.failures) + ". The site shows the rest; --retry-failed tries again."

@@ -26,6 +26,11 @@ MeasureAll = Annotated[
 ]
 Full = Annotated[bool, typer.Option("--full", help="Include the benchmarks with profile = 'full'.")]
 Json = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Also write JSON.")]
+Markdown = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write Markdown for GitHub.")]
+Profile = Annotated[bool, typer.Option("--profile", help="Show which lines gained the time or memory.")]
+FlameGraph = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Profile, and also write flame graphs as HTML.")
+]
 
 
 def compile_bench(text: str) -> re.Pattern[str]:

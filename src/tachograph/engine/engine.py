@@ -5,9 +5,9 @@ import os
 import random
 import re
 import tempfile
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tachograph import machine
 from tachograph.builds.builder import is_recompiled
@@ -20,6 +20,8 @@ from tachograph.engine.visits import Cache, Settings, Visitor
 from tachograph.errors import TachographError
 from tachograph.footprints.footprint import Footprint
 from tachograph.model import BASE, HEAD, Case, CaseId, Comparison
+
+Found = TypeVar("Found")
 
 
 def check_system() -> None:
@@ -71,14 +73,21 @@ class Engine:
             old.commit, new.commit, measurements, hardware, dependencies, is_recompiled(old, new)
         )
 
-    def profile(self, base: Side, head: Side, cases: Sequence[Case]) -> dict[CaseId, dict[str, float]]:
-        """For each timed case, the seconds per call that each function gained."""
-        gains = {}
+    def inspect(
+        self,
+        base: Side,
+        head: Side,
+        cases: Sequence[Case],
+        title: str,
+        look: Callable[[Visitor, Round], Found],
+    ) -> dict[CaseId, Found]:
+        """What `look` finds in each case. Nothing is timed."""
+        found = {}
         with self._stage(base, head) as stage, self._new_round(stage) as round_:
-            for done, visitor in enumerate(self._visitors(cases)):
-                self._progress("Profiling", done, len(cases))
-                gains[visitor.case.id] = visitor.profile(round_)
-        return gains
+            for done, visitor in enumerate(self._visitors(sorted(cases, key=lambda c: c.benchmark.module))):
+                self._progress(title, done, len(cases))
+                found[visitor.case.id] = look(visitor, round_)
+        return found
 
     def trace(self, side: Side, cases: Sequence[Case]) -> dict[CaseId, Footprint]:
         """The footprint of each case that works, from an earlier run if one still holds. Nothing is timed."""

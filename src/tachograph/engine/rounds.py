@@ -166,21 +166,39 @@ class Interpreters:
 
     def new_round(self, stage: Stage) -> "Round":
         builds = [side.build for side in stage.sides.values()]
+        if len({build.variables.get("ASV_ENV_NAME") for build in builds}) > 1:
+            return self._round_apart(stage)
         layer = common_layer(builds)
         preload = sys.platform == "linux" and not any(b.installs(_PRELOADED, above=layer) for b in builds)
         if self._kind != (layer, preload, layer.stat().st_ctime_ns):
             self.close()
             self._kind = layer, preload, layer.stat().st_ctime_ns
         if len(self._roots) < _INTERPRETERS:
-            self._roots.append(self._start(stage, layer / "bin" / "python", builds[0].variables, preload))
+            self._roots.append(self._start(stage, layer, builds[0].variables, preload, self._hash_seed()))
         else:
             self._roots.rotate(-1)
-        return Round(stage, self._roots[-1], self._rng)
+        return Round(stage, dict.fromkeys(stage.sides, self._roots[-1]), self._rng)
 
-    def _start(self, stage: Stage, python: Path, variables: Mapping[str, str], preload: bool) -> Worker:
-        seed = os.environ.get("PYTHONHASHSEED", str(self._rng.randrange(1, 2**32)))
+    def _round_apart(self, stage: Stage) -> "Round":
+        """Two environments share no interpreter. A pair's layouts differ, so none serves a second round."""
+        while len(self._roots) > len(stage.sides):  # the round before may still be open
+            self._roots.popleft().close()
+        self._kind, seed = None, self._hash_seed()
+        roots = {
+            side: self._start(stage, own.build.layers[-1], own.build.variables, False, seed)
+            for side, own in stage.sides.items()
+        }
+        self._roots.extend(roots.values())
+        return Round(stage, roots, self._rng)
+
+    def _hash_seed(self) -> str:
+        return os.environ.get("PYTHONHASHSEED", str(self._rng.randrange(1, 2**32)))
+
+    def _start(
+        self, stage: Stage, layer: Path, variables: Mapping[str, str], preload: bool, seed: str
+    ) -> Worker:
         # The loader reads its variables at start-up, so those of the matrix cannot wait for `enter`.
-        root = Worker.start(python, {"PYTHONHASHSEED": seed, **variables}, stage.scratch)
+        root = Worker.start(layer / "bin" / "python", {"PYTHONHASHSEED": seed, **variables}, stage.scratch)
         if preload:
             with contextlib.suppress(WorkerFailed):  # `enter` meets the same failure, and reports it
                 root.ask("preload", stage.import_timeout)
@@ -194,14 +212,14 @@ class Interpreters:
 class Round:
     """Hands out processes with a module imported. Each import is done once, unless a fork would break it."""
 
-    def __init__(self, stage: Stage, root: Worker, rng: random.Random) -> None:
+    def __init__(self, stage: Stage, roots: dict[int, Worker], rng: random.Random) -> None:
         self.stage = stage
         self.import_seconds = 0.0
         # The first child inherits a slightly different heap.
         self._order = rng.sample(list(stage.sides), len(stage.sides))
         self._seed = rng.getrandbits(32)
         self._root = Group()
-        self._root.workers = dict.fromkeys(stage.sides, root)
+        self._root.workers = roots
         self._shared: dict[tuple[str, ...], Group | None] = {}
         self.kept: set[str] = set()  # modules that stay imported until they are asked for again
 

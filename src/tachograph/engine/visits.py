@@ -88,7 +88,7 @@ class Visitor:
     def __init__(self, case: Case, settings: Settings, caches: dict[Any, Cache], rng: random.Random) -> None:
         self.case, self._attributes, self._caches, self._rng = case, settings.attributes, caches, rng
         own = case.benchmark.fields
-        self._timeout = self._attributes.get("timeout") or own.get("timeout") or settings.default_timeout
+        self.timeout = self._attributes.get("timeout") or own.get("timeout") or settings.default_timeout
         self._plan: Plan | None = None
         self._share_imports = settings.share_imports
         self._together = True
@@ -109,14 +109,14 @@ class Visitor:
         visit, seed = Visit(), self._rng.getrandbits(32)
         turns: list[Turn] = []
         for sides in [order] if self._together else [[side] for side in order]:
-            with self._opened(round_, sides, seed) as (group, demands):
+            with self.opened(round_, sides, seed) as (group, demands):
                 if self.case.is_timed and is_brief and any(demand["is_costly"] for demand in demands):
                     turns += self._time_first_calls(group, 1)
                 elif self.case.is_timed:
                     turns += self._time(group, demands)
                 else:
                     group.pause()
-                    visit.values |= {side: group.ask_alone(side, "value", self._timeout) for side in sides}
+                    visit.values |= {side: group.ask_alone(side, "value", self.timeout) for side in sides}
                 visit.output = group.workers[HEAD].output() if HEAD in group.workers else visit.output
             visit.failures |= group.failures
         for side in order:
@@ -144,42 +144,21 @@ class Visitor:
         self._failures_together += self._together and bool(visit.failures)
         self._together = not visit.failures and self._failures_together < 2
 
-    def profile(self, round_: Round, seconds: float = 0.5) -> dict[str, float]:
-        """The functions that take longer at head, with the seconds per call that each gained."""
-        gains: dict[str, list[float]] = {}
-        with self._opened(round_, SIDES, 0) as (group, _):
-            group.ask("warm_up", self._timeout)
-            observed = group.ask("observe", self._timeout, seconds=0).values()
-            cost = max((reply["cost"] for reply in observed), default=seconds)
-            calls = max(1, min(10_000, int(seconds / 20 / cost)))
-            group.pause()
-            for _ in _until(seconds, at_least=3):
-                base, head = (
-                    group.ask_alone(side, "profile", self._timeout, calls=calls) or {} for side in SIDES
-                )
-                for name, spent in head.items():
-                    gains.setdefault(name, []).append(spent - base.get(name, 0))
-        typical = {name: statistics.median(gain) for name, gain in gains.items()}
-        largest = sorted(typical.items(), key=lambda item: -item[1])[:5]
-        return {
-            name: gain for name, gain in largest if gain > 0.05 * largest[0][1] > 0 and not group.failures
-        }
-
     def trace(self, round_: Round) -> Footprint | None:
         """In a round of a traced stage. None if the case fails."""
         (side,) = round_.stage.sides
-        with self._opened(round_, [side], self._rng.getrandbits(32)) as (group, demands):
+        with self.opened(round_, [side], self._rng.getrandbits(32)) as (group, demands):
             demand = next(iter(demands), None) or {"number": 0, "first_calls": False}
             calls = demand["number"] if demand["first_calls"] else demand["number"] // FEWEST_FOR_A_CHANGE
             request = {"seconds": _TRACED, "calls": max(1, calls), "is_first_timed": demand["first_calls"]}
-            group.ask("trace", _TRACING_SLOWS * self._timeout, **request)
+            group.ask("trace", _TRACING_SLOWS * self.timeout, **request)
         if group.failures:
             return None
         cache = self._caches.get((self.case.benchmark.cache_key, side))
         return Footprint.from_json(self._closed[side]) | Footprint.from_json(cache.reply if cache else {})
 
     @contextmanager
-    def _opened(self, round_: Round, sides: Sequence[int], seed: int) -> Iterator[tuple[Group, list[Any]]]:
+    def opened(self, round_: Round, sides: Sequence[int], seed: int) -> Iterator[tuple[Group, list[Any]]]:
         """Processes in which the case is set up, and what each one's benchmark demands of a timing."""
         benchmark = self.case.benchmark
         folders, failures = self._folders(round_, sides)
@@ -187,7 +166,7 @@ class Visitor:
             group.failures |= failures
             demands = group.ask(
                 "open",
-                self._timeout,
+                self.timeout,
                 {side: {"folder": str(folder)} for side, folder in folders.items()},
                 name=benchmark.name,
                 params=self.case.params,
@@ -196,7 +175,7 @@ class Visitor:
             )
             yield group, list(demands.values())
             group.resume()
-            self._closed = group.ask("close", self._timeout, check_origin=not self._origin_checked)
+            self._closed = group.ask("close", self.timeout, check_origin=not self._origin_checked)
         if benchmark.cache_key is None:
             round_.stage.clear("work")
 
@@ -206,7 +185,7 @@ class Visitor:
         if (key := benchmark.cache_key) is None:
             return {side: stage.folder(side, "work") for side in sides}, {}
         failures: dict[int, Failure] = {}
-        timeout = benchmark.fields.get("setup_cache_timeout") or self._timeout
+        timeout = benchmark.fields.get("setup_cache_timeout") or self.timeout
         for side in sides:  # in turn, since they may fill one download cache
             if (key, side) not in self._caches:
                 folder = stage.folder(side, f"cache-{self._rng.getrandbits(32):08x}")
@@ -236,7 +215,7 @@ class Visitor:
         # On the same core as the workers, this process never leaves it idle, nor competes with them.
         with scheduler.on_core(core):
             for count in itertools.count(1):
-                turns += [(side, group.ask_alone(side, "turn", self._timeout, **request)) for side in sides]
+                turns += [(side, group.ask_alone(side, "turn", self.timeout, **request)) for side in sides]
                 if len(group.workers) < len(sides):
                     return []
                 spent = time.perf_counter() - start
@@ -250,19 +229,19 @@ class Visitor:
         """For a benchmark that asks for one sample and no warm-up, as one of a compiler or a cache does."""
         group.pause()
         replies = {
-            side: group.ask_alone(side, "turn", self._timeout, timings=calls, batch=1)
+            side: group.ask_alone(side, "turn", self.timeout, timings=calls, batch=1)
             for side in list(group.workers)
         }
         return [(side, {**reply, "typical": reply["mean"]}) for side, reply in replies.items() if reply]
 
     def _warm_up(self, group: Group) -> None:
         if self._plan and not self._plan.threaded:
-            group.ask("warm_up", self._timeout)
+            group.ask("warm_up", self.timeout)
             group.pause()
         else:  # two thread pools would spin against each other
             group.pause()
             for side in list(group.workers):
-                group.ask_alone(side, "warm_up", self._timeout)
+                group.ask_alone(side, "warm_up", self.timeout)
 
     def _is_precise(self, turns: Sequence[Turn]) -> bool:
         ratios = _log_ratios(turns)  # each turn is in two of them
@@ -270,7 +249,7 @@ class Visitor:
 
     def _calibrate(self, group: Group, needs_setup: bool) -> Plan | None:
         replies = [
-            group.ask_alone(side, "observe", self._timeout, seconds=_OBSERVED_SECONDS)
+            group.ask_alone(side, "observe", self.timeout, seconds=_OBSERVED_SECONDS)
             for side in list(group.workers)
         ]
         if not (replies := [reply for reply in replies if reply]):
@@ -295,11 +274,3 @@ def _log_ratios(turns: Sequence[Turn]) -> list[float]:
         for (previous, first), (side, second) in itertools.pairwise(turns)
         if side != previous
     ]
-
-
-def _until(seconds: float, at_least: int = 1) -> Iterator[None]:
-    end = time.perf_counter() + seconds
-    for count in itertools.count():
-        if count >= at_least and time.perf_counter() >= end:
-            return
-        yield

@@ -12,15 +12,15 @@ from tachograph.engine.engine import Engine, check_system, open_engine
 from tachograph.engine.sampling import Progress
 from tachograph.engine.visits import Settings
 from tachograph.errors import TachographError
+from tachograph.explain import profiles
 from tachograph.find import lines
 from tachograph.find.bench import RealBench
 from tachograph.find.search import Search, Step
 from tachograph.gate import commits
 from tachograph.history.equivalence import Equivalence
 from tachograph.history.paired import remarks
-from tachograph.history.reading.change import Change
-from tachograph.model import BASE, HEAD, Case
-from tachograph.stats.decision import interval
+from tachograph.history.reading.change import Change, paired_change
+from tachograph.model import BASE, HEAD, Box, Case, Explanation
 
 _WHERE = {"head": "at the newer end", "base": "at the older end", "both": "at both ends"}
 
@@ -33,6 +33,7 @@ class Request:
     environments: Sequence[str] = ()
     pins: Sequence[str] = ()
     measure_all: bool = False
+    profile: bool = False
 
 
 @dataclass
@@ -40,6 +41,7 @@ class Report:
     base: str
     head: str
     steps: list[Change] = field(default_factory=list)
+    boxes: list[list[Box]] = field(default_factory=list)  # of each step's flame graph
     compared: int = 0  # cases, at the ends
     unsure: list[str] = field(default_factory=list)  # cases
     notes: list[str] = field(default_factory=list)  # what could not be compared
@@ -70,7 +72,10 @@ def find(project: Project, names: Sequence[str], request: Request, progress: Pro
             cases, unimported = _cases(engine, bench, line, request)
             result = Search(bench, cases).run(line)
             where = f" [{env.name}]" * (len(chosen) > 1)
-            report.steps += [_change(project, bench, step, env.name) for step in result.steps]
+            for step in result.steps:
+                change, boxes = _described(project, engine, bench, step, env.name, request.profile)
+                report.steps.append(change)
+                report.boxes.append(boxes)
             report.compared += len(cases) - len(result.failing)
             report.unsure += [key.label + where for key in result.unsure]
             report.notes += [note for note in unimported if note not in report.notes]
@@ -100,36 +105,30 @@ def _cases(
     raise TachographError(". ".join([advice, *notes]))
 
 
-def _change(project: Project, bench: RealBench, step: Step, environment: str) -> Change:
-    measurement, centre = step.measurement, step.change.centre
-    benchmark, before = measurement.case.benchmark, measurement.values[BASE] or 0
-    ratio, low, high = map(measurement.ratio, (centre, *interval(step.change, 0.025)))
-    comparison = bench.comparisons[step.previous, step.commit]
+def _described(
+    project: Project, engine: Engine, bench: RealBench, step: Step, environment: str, profile: bool
+) -> tuple[Change, list[Box]]:
+    case, comparison = step.measurement.case, bench.comparisons[step.previous, step.commit]
+    change = paired_change(step.measurement, step.change, step.previous, step.commit, environment)
+    found = Explanation()
+    if profile and change.worse and profiles.can_explain(case):
+        sides = bench.sides(step.previous, step.commit)
+        found = profiles.explain(engine, *sides, [(case, change.before, change.after)])[case.id]
     notes = [
         _placement(project, step),
         step.merged_by and f"merged by {step.merged_by[:8]}",
-        *remarks(comparison.changed_dependencies, comparison.recompiled, benchmark.kind, centre),
+        *remarks(
+            comparison.changed_dependencies, comparison.recompiled, case.benchmark.kind, step.change.centre
+        ),
+        found.note,
     ]
-    return Change(
-        benchmark.name,
-        list(step.case.params),
-        step.commit,
-        step.previous,
-        (step.previous, step.commit),
-        ratio,
-        before,
-        before * ratio if ratio and measurement.case.is_timed else before + centre,
-        benchmark.unit,
-        (centre > 0) != benchmark.higher_is_better,
-        environment,
-        "",
-        low,
-        high,
-        paired=True,
-        creep=step.kind == "creep",
-        note="; ".join(filter(None, notes)),
-        subject=project.git("log", "-1", "--format=%s", step.commit),
+    change.creep, change.note, change.gains = (
+        step.kind == "creep",
+        "; ".join(filter(None, notes)),
+        found.gains,
     )
+    change.subject = project.git("log", "-1", "--format=%s", step.commit)
+    return change, found.boxes
 
 
 def _placement(project: Project, step: Step) -> str:

@@ -52,12 +52,6 @@ def only_at_base(project: Project, base: str, head: str) -> int:
     return int(project.git("rev-list", "--count", f"{head}..{base}"))
 
 
-def accepted_in(text: str) -> list[str]:
-    """The names on `Accept-Regression:` lines, in commit messages or a pull request's description."""
-    lines = re.findall(r"^[ \t]*Accept-Regression:(.*)$", text, re.MULTILINE | re.IGNORECASE)
-    return [name for line in lines if (name := line.strip().strip("`"))]
-
-
 def messages(project: Project, base: str, head: str) -> str:
     return project.git("log", "--format=%B", f"{base}..{head}")
 

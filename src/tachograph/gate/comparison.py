@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from tachograph.engine.cases import Thresholds, cases_of, select
 from tachograph.engine.discovery import Discovery
 from tachograph.engine.engine import Engine
+from tachograph.explain import profiles, values
 from tachograph.gate.exponents import name_exponents
 from tachograph.gate.findings import Rule
 from tachograph.gate.report import Finding
@@ -29,6 +30,8 @@ class Request:
     thresholds: Thresholds = field(default_factory=Thresholds)
     quick: bool = False
     profile: bool = False
+    compare_values: bool = False
+    tolerance: float | None = None  # for those values
     effort: float = 1.0
     measure_all: bool = False  # whether unaffected cases get the full comparison too
 
@@ -88,10 +91,13 @@ def compare(engine: Engine, suites: Suites, request: Request, environments: int)
             lacks = suites.base_has_suite is False or (bool(suites.base_has_suite) and own.base_lacks(case))
             findings[case.id] = rule.finding(measurement, lacks)
         slower = [case for case in part if case.is_timed and findings[case.id].verdict == "worse"]
-        for key, gains in engine.profile(*pair, slower).items() if request.profile and slower else ():
-            findings[key].profile = gains
-        if changed := comparison.changed_dependencies:
-            notes.append(f"The commits have different dependencies: {', '.join(changed)}.")
+        if request.profile:
+            _explain(engine, pair, [(case, findings[case.id]) for case in part], request.effort)
+        if request.compare_values:
+            compared = [case for case in part if case.is_timed and findings[case.id].is_compared]
+            for key, (outcome, text) in values.check(engine, *pair, compared, request.tolerance).items():
+                findings[key].returned, findings[key].returned_note = outcome, text
+                findings[key].regression |= outcome == "differs"
         if comparison.recompiled and any(_layout_may_explain(findings[case.id]) for case in slower):
             notes.append(_LAYOUT)
 
@@ -110,6 +116,16 @@ def compare(engine: Engine, suites: Suites, request: Request, environments: int)
     name_exponents([(case, findings[case.id]) for case in cases])
     errors = _errors(common, own, suites)
     return Findings([findings[case.id] for case in cases], len(selected), errors, notes, selection.uncovered)
+
+
+def _explain(engine: Engine, pair: Pair, judged: Sequence[tuple[Case, Finding]], effort: float) -> None:
+    worse = {case.id: (case, f) for case, f in judged if f.verdict == "worse" and profiles.can_explain(case)}
+    changes = [(case, finding.base or 0, finding.head or 0) for case, finding in worse.values()]
+    for key, found in profiles.explain(engine, *pair, changes, effort).items():
+        case, finding = worse[key]
+        finding.gains, finding.boxes = found.gains, found.boxes
+        finding.profile = {f"{g.function} ({g.file})": g.amount for g in found.gains if case.is_timed}
+        finding.add_note(found.note)
 
 
 def _layout_may_explain(finding: Finding) -> bool:

@@ -6,27 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from tachograph.errors import TachographError
-from tachograph.files import read_text
-from tachograph.gate.report import VERSION, Report
+from tachograph.files import read_typed
+from tachograph.gate.report import Report
 
 _COMMITS_DIFFER = "the reports are not shards of one comparison: their commits differ"
 
 
 def read(path: Path) -> Report:
     """Check every field: the file may come from a pull request's own code."""
-    from pydantic import ConfigDict, TypeAdapter, ValidationError
-
-    adapter = TypeAdapter(Report | None, config=ConfigDict(allow_inf_nan=False))
-    try:
-        report = adapter.validate_json(read_text(path))
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = "".join(f"{part}: " for part in first["loc"])
-        raise TachographError(
-            f"{path} is not from `tachograph continuous --json`: {where}{first['msg']}"
-        ) from None
-    if report is None or report.version != VERSION:
-        raise TachographError(f"{path} is not a version {VERSION} report: upgrade tachograph")
+    report = read_typed(path, Report, "`tachograph continuous --json`")
     if not 1 <= report.shard[0] <= report.shard[1]:
         raise TachographError(f"{path} is not from `tachograph continuous --json`: shard: not I of N")
     return report
@@ -85,6 +73,7 @@ def _join(parts: Sequence[Report], errors: Sequence[str] = ()) -> Report:
             name for name in first.unused_accepts if all(name in p.unused_accepts for p in parts)
         ],
         notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
+        differences=list(dict.fromkeys(text for part in parts for text in part.differences)),
         uncovered=[name for name in first.uncovered if all(name in part.uncovered for part in parts)],
         shard=(1, 1),
     )

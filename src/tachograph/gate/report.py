@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tachograph.text import label
+from tachograph.model import Box, Gain
+from tachograph.text import is_named, label
 
 VERSION = 1
 
@@ -28,7 +29,7 @@ class Finding:
     unit: str = ""
     threshold: float | None = None  # percent
     pairs: int = 0
-    regression: bool = False  # worse, or broken or skipped by head
+    regression: bool = False  # worse, broken or skipped by head, or with another returned value
     accepted: bool = False
     environment: str = ""
     note: str = ""
@@ -37,6 +38,10 @@ class Finding:
     profile: dict[str, float] = field(default_factory=dict)  # seconds per call that each function gained
     unaffected: bool = False  # nothing that it runs or reads has changed
     reason: str = ""  # why it is affected
+    gains: list[Gain] = field(default_factory=list)  # the lines that explain it
+    boxes: list[Box] = field(default_factory=list)  # of its flame graph; not in the JSON
+    returned: Literal["", "none", "equal", "differs", "unknown"] = ""  # empty unless values were compared
+    returned_note: str = ""  # where they differ, or why that is unknown
 
     @property
     def label(self) -> str:
@@ -67,6 +72,7 @@ class Report:
     job: str = ""  # tells apart comparisons that are merged, such as those of two systems
     notes: list[str] = field(default_factory=list)  # what a reader should know of the whole comparison
     uncovered: list[str] = field(default_factory=list)  # changed functions that no case was seen to run
+    differences: list[str] = field(default_factory=list)  # between the sides' environments
 
     @property
     def compared_nothing(self) -> bool:
@@ -82,9 +88,7 @@ class Report:
         """Let regressions pass that are named by case, benchmark, class or module."""
         for name in dict.fromkeys(names):
             named = [
-                case
-                for case in self.cases
-                if case.regression and (name == case.label or f"{case.name}.".startswith(f"{name}."))
+                case for case in self.cases if case.regression and is_named(case.name, case.params, name)
             ]
             for case in named:
                 case.accepted = True
@@ -92,4 +96,5 @@ class Report:
                 self.unused_accepts.append(name)
 
     def to_json(self) -> str:
-        return json.dumps(dataclasses.asdict(self), indent=1, allow_nan=False) + "\n"
+        data = dataclasses.asdict(self, dict_factory=lambda fields: {k: v for k, v in fields if k != "boxes"})
+        return json.dumps(data, indent=1, allow_nan=False) + "\n"

@@ -1,12 +1,13 @@
 """What is left to measure in one series. It hands out jobs, and stores their outcomes."""
 
+import collections
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from tachograph.history import recording, rows, store
+from tachograph.history import dependencies, recording, rows, store
 from tachograph.history.jobs import Job, Outcome, Work
 from tachograph.history.order import next_between, next_commit
 from tachograph.history.records import CaseRecord, Record
@@ -15,13 +16,17 @@ from tachograph.history.review import Review
 from tachograph.history.rules import Purpose, Rule
 from tachograph.history.store import Series
 from tachograph.model import Case
+from tachograph.stats.confirmation import tail_for
 
 _CANDIDATES = 3  # for the other side, in case the nearest no longer builds
 _REVIEW_EVERY = 16  # commits, so that their builds are still there to confirm with
 
 
 class Backlog:
-    def __init__(self, series: Series, work: Work, reuse: Reuse | None = None) -> None:
+    def __init__(
+        self, series: Series, work: Work, reuse: Reuse | None = None, replaced: Sequence[Series] = ()
+    ) -> None:
+        """`replaced` are the series that a new one may follow, as after a change of pins."""
         self._series, self._work, self._reuse = series, work, reuse
         self._started = self._now()
         self._review = Review(series, work)  # first, as it writes what a killed run had stored
@@ -36,12 +41,14 @@ class Backlog:
         self._unbuilt: set[str] = set()
         self.handed_out = self.measured = self.unchanged = 0
         self.failures: list[str] = []
+        self.changed_dependencies: list[str] = []
+        self._earlier = dependencies.last_used([series, *replaced], collections.ChainMap(*work.places))
         self._copy_without_building()
 
     def take(self, may_measure: bool = True) -> Job | None:
         """A check that earlier results need, or else a commit. None if all is done or under way."""
         waiting = self.todo if may_measure else {}
-        job = self._review.take(waiting, self._busy, self._unbuilt)
+        job = self._check_dependencies() or self._review.take(waiting, self._busy, self._unbuilt)
         if not job and self._unreviewed >= (
             max(_REVIEW_EVERY, len(self._series.rows) // 8) if waiting else 1
         ):
@@ -62,6 +69,8 @@ class Backlog:
         self._busy.remove(job)
         if job.gives_results:
             del self.todo[job.commit]
+        elif job.earlier_packages:
+            self._earlier = None
 
     def finish(self, job: Job, outcome: Outcome) -> None:
         self._busy.remove(job)
@@ -69,6 +78,8 @@ class Backlog:
         self._unreviewed += 1
         if job.gives_results:
             self._finish_commit(job, outcome)
+        elif job.earlier_packages:
+            self._finish_dependencies(job, outcome)
         elif outcome.comparison:
             self._store(self._record_of(job, outcome), outcome)
         else:
@@ -83,6 +94,32 @@ class Backlog:
     def unconfirmed(self) -> list[str]:
         self.settle()
         return self._review.unconfirmed()
+
+    def _check_dependencies(self) -> Job | None:
+        """First, since any other comparison would record the new packages as the last used."""
+        if not self._earlier or any(job.earlier_packages for job in self._busy):
+            return None
+        cases = self._cases(self._work.cases)
+        job = Job(
+            self._earlier.commit,
+            [],
+            self._series.environment.name,
+            cases,
+            Rule("confirm", tail_for(len(cases))),
+        )
+        job.earlier_packages, job.profile = self._earlier.packages, self._work.options.profile
+        return job
+
+    def _finish_dependencies(self, job: Job, outcome: Outcome) -> None:
+        assert self._earlier
+        if outcome.comparison:
+            self._earlier.series.add_dependency_record(self._record_of(job, outcome))
+            changed = ", ".join(outcome.comparison.changed_dependencies)
+            if outcome.error:
+                self.failures.append(f"{changed} could not be measured by itself: {outcome.error}")
+            else:
+                self.changed_dependencies.append(changed)
+        self._earlier = None
 
     def _narrow(self) -> None:
         """Take on a commit inside each step that this run's commits border, for the benchmarks that step."""
@@ -196,6 +233,8 @@ class Backlog:
         comparison = outcome.comparison
         assert comparison
         entries = [(m.case, recording.measured(m)) for m in comparison.measurements]
+        for case, entry in entries:
+            entry.gains = outcome.gains.get(case.id, [])
         purpose = job.rule.purpose if comparison.base else "alone"
         subject = job.commit if job.gives_results else None
         record = self._record(purpose, comparison.base, comparison.head, entries, subject)

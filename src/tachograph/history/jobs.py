@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tachograph.history.rules import Rule
 from tachograph.history.store import Environment
-from tachograph.model import Benchmark, Case, CaseId, Comparison
+from tachograph.model import Benchmark, Case, CaseId, Comparison, Gain
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Options:
     threshold: float = 3.0  # percent
     measure_all: bool = False  # whether benchmarks are measured that a commit cannot affect
     narrow: bool = True  # whether commits that were not asked for are measured, to place a step
+    profile: bool = True  # whether a confirmed regression is explained
 
 
 @dataclass
@@ -72,6 +73,9 @@ class Job:
     known: Mapping[str, Sequence[str]] | None = None
     # By commit, the benchmarks that can take its results if they are unaffected.
     reusable: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    profile: bool = False  # whether to explain the regressions that it confirms
+    # With these, compare `commit` with itself under them, if its dependencies are now others.
+    earlier_packages: Mapping[str, str] | None = None
 
 
 @dataclass
@@ -81,3 +85,5 @@ class Outcome:
     installed: str | None = None  # the fingerprint
     unbuilt: list[str] = field(default_factory=list)  # commits
     unaffected: dict[str, list[str]] = field(default_factory=dict)  # the part of the job's `reusable` that is
+    gains: dict[CaseId, list[Gain]] = field(default_factory=dict)
+    error: str = ""  # why the earlier packages could not be compared

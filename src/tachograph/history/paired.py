@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tachograph.history.graphs import Graph, graphs
-from tachograph.history.records import PAIRS_SUFFIX, Record, read_records
+from tachograph.history.records import PAIRS_SUFFIX, CaseRecord, Record, read_records
 from tachograph.history.store import read_rows, solved_by, value_in
-from tachograph.model import LAYOUT_REACH, CaseId, PairedHistory, PairedStep
+from tachograph.model import BASE, LAYOUT_REACH, CaseId, Gain, PairedHistory, PairedStep
 from tachograph.stats.decision import interval
 from tachograph.stats.levels import Link
 
@@ -57,8 +58,12 @@ def _step(graph: Graph, link: Link, levels: dict[str, float]) -> PairedStep:
 
     after = before * math.exp(change) if graph.is_relative else before + change * graph.scale
     ratios = [ratio(difference) for difference in (change, *interval(link.estimate, 0.025))]
-    tests = [record for record, _ in graph.entries if record.commits == (previous, commit) and record.tail]
-    notes = remarks(tests[-1].changed_dependencies, tests[-1].recompiled, about.kind, change) if tests else []
+    tests = [
+        (record, entry) for record, entry in graph.entries if record.tail and _overlaps(record, link, graph)
+    ]
+    exact = [(record, entry) for record, entry in tests if record.commits == (previous, commit)]
+    test, entry = (exact or tests)[-1]
+    notes = remarks(test.changed_dependencies, test.recompiled, about.kind, change) if exact else []
     return PairedStep(
         graph.case,
         previous,
@@ -72,7 +77,22 @@ def _step(graph: Graph, link: Link, levels: dict[str, float]) -> PairedStep:
         worse=(change > 0) != about.higher_is_better,
         creep=link.head > link.base + 1,
         note="; ".join(notes),
+        gains=_scaled(entry, before, graph.drifts) if exact else (),
+        found_at=test.started_at,
     )
+
+
+def _overlaps(record: Record, link: Link, graph: Graph) -> bool:
+    """A creep's test need not have its very ends."""
+    first, last = sorted(graph.position.get(commit or "", -1) for commit in record.commits)
+    start, end = (graph.position[graph.commits[node]] for node in link[:2])
+    return first < end and start < last
+
+
+def _scaled(entry: CaseRecord, level: float, drifts: bool) -> list[Gain]:
+    """From the machine that took the profile to the series' level."""
+    scale = level / (entry.values[BASE] or level) if drifts else 1
+    return [replace(gain, amount=gain.amount * scale) for gain in entry.gains]
 
 
 def remarks(changed_dependencies: Sequence[str], recompiled: bool, kind: str, change: float) -> list[str]:

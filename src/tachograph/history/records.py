@@ -9,9 +9,10 @@ from typing import Any
 from tachograph.errors import TachographError
 from tachograph.files import read_text, replacing_file
 from tachograph.history.rules import Purpose
-from tachograph.model import BASE, HEAD
+from tachograph.model import BASE, HEAD, Gain
 
 PAIRS_SUFFIX = ".pairs.jsonl"  # beside a results file; not .json, which asv would read as a result
+DEPENDENCIES_SUFFIX = ".dependencies.jsonl"  # likewise: one commit, with its old packages and with new ones
 VERSION = 1
 
 
@@ -24,6 +25,7 @@ class CaseRecord:
     failure: str = ""  # where and why
     skipped: tuple[bool, bool] = (False, False)
     continues: tuple[float | None, float | None] = (None, None)  # the unpaired results stored for each side
+    gains: list[Gain] = field(default_factory=list)  # the lines that explain a confirmed regression
 
 
 @dataclass(slots=True)

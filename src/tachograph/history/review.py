@@ -63,7 +63,9 @@ class Review:
             self._asked.update((need, case) for case in cases)
             rule = Rule(need.purpose, self._next_tail() if need.purpose == "confirm" else 0)
             others = [need.base] if need.base else []
-            return Job(need.head, others, self._series.environment.name, list(cases.values()), rule)
+            job = Job(need.head, others, self._series.environment.name, list(cases.values()), rule)
+            job.profile = need.purpose == "confirm" and self._work.options.profile and self._is_final(need)
+            return job
         return None
 
     def steps(self) -> Iterator[tuple[list[str], str]]:
@@ -82,6 +84,11 @@ class Review:
             if graph.commits[head] in asked
         )
         return list(dict.fromkeys(found))
+
+    def _is_final(self, need: Need) -> bool:
+        """Whether narrowing will leave its range as it is."""
+        stretch = self._work.stretch(need.base or need.head, need.head)
+        return not self._work.options.narrow or all(commit in self._series.rows for commit in stretch)
 
     def _next_tail(self) -> float:
         tests = (record for record in self._series.records if record.tail)

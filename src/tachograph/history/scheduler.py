@@ -83,9 +83,14 @@ class Scheduler:
         if not (described := results / machine["machine"] / "machine.json").exists():
             write_json(str(described), machine, Machine.api_version)
         every = (Series(results, machine, env, self.project.repo.get_date) for env in survey.environments)
-        self.backlogs[machine["machine"]] = [
-            Backlog(series, work, Reuse(series, work, self._equivalence)) for series in every
-        ]
+        current = [env.name for env in survey.environments]
+
+        def backlog(series: Series) -> Backlog:
+            """A pin on the command line is an experiment, and follows no series."""
+            replaced = [] if series.records or self.options.pins else series.others(current)
+            return Backlog(series, work, Reuse(series, work, self._equivalence), replaced)
+
+        self.backlogs[machine["machine"]] = list(map(backlog, every))
 
     def _work(self, survey: Survey) -> Work:
         conf, options = self.project.conf, self.options
@@ -136,7 +141,8 @@ class Scheduler:
         for backlog in sorted(self.backlogs[machine], key=lambda backlog: backlog.handed_out):
             if job := backlog.take(may_measure=not is_late):
                 self._late_checks += is_late
-                log.info(_announcement(job, self.left(machine)))
+                if not job.earlier_packages:  # mostly there is nothing to do
+                    log.info(_announcement(job, self.left(machine)))
                 return Ticket(job, backlog, self._clock())
         return None
 
@@ -160,6 +166,10 @@ class Scheduler:
         )
         if not (measured or unchanged or left or self.failures):
             text = "Every commit already has its results"
+        for changed in dict.fromkeys(
+            text for backlog in self._every for text in backlog.changed_dependencies
+        ):
+            text += f"\nMeasured by itself: {one_line(changed, 1000)}"
         if unconfirmed:
             listed = ", ".join(map(one_line, unconfirmed[:_LISTED]))
             more = f", and {len(unconfirmed) - _LISTED} more" * (len(unconfirmed) > _LISTED)

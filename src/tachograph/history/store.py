@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from asv.util import write_json
 
 from tachograph.asv_compat.results import Row, read_document, rows_of
 from tachograph.files import RUNS_SUFFIX, append_run
-from tachograph.history.records import PAIRS_SUFFIX, Record, append_record, read_records
+from tachograph.history.records import DEPENDENCIES_SUFFIX, PAIRS_SUFFIX, Record, append_record, read_records
 from tachograph.model import CaseId
 
 _COLUMNS = [
@@ -40,6 +40,7 @@ class Series:
         self._params = {**machine, "python": environment.python, **environment.requirements}
         self.rows: dict[str, dict[str, Row]] = {}  # by commit and benchmark
         self.records: list[Record] = []
+        self.dependency_records: list[Record] = []
         self.subjects: dict[str, list[Record]] = {}  # by commit, the comparisons that gave it results
         self.latest = 0  # when the newest comparison started
         folder, ending, newest = results / self._name, self._path("0" * 8).stem[8:], -1
@@ -53,6 +54,19 @@ class Series:
                     self._params, newest = document["params"], started
             elif path.name[8:] == ending + PAIRS_SUFFIX:
                 self._note(read_records(path))
+            elif path.name[8:] == ending + DEPENDENCIES_SUFFIX:
+                self.dependency_records += read_records(path)
+
+    def others(self, current: Collection[str]) -> list["Series"]:
+        """This machine's series with the same Python, in environments whose names are not `current`."""
+        files = {path.name[8:]: path for path in (self._results / self._name).glob(f"*{PAIRS_SUFFIX}")}
+        paths = (path.with_name(path.name.replace(PAIRS_SUFFIX, ".json")) for path in files.values())
+        documents = [read_document(path) for path in paths if path.exists()]
+        return [
+            Series(self._results, {"machine": self._name}, Environment(d["env_name"], "", {}, {}), self._date)
+            for d in documents
+            if d["env_name"] not in current and d["python"] == self.environment.python
+        ]
 
     def _path(self, commit: str) -> Path:
         return self._results / get_filename(self._name, commit, self.environment.name)
@@ -78,6 +92,10 @@ class Series:
         if record.subject and record.hardware:
             run = {"version": 1, "started_at": record.started_at // 1000, **record.hardware}
             append_run(path.with_suffix(RUNS_SUFFIX), {**run, "packages": dict(packages)})
+
+    def add_dependency_record(self, record: Record) -> None:
+        append_record(self._path(record.head).with_suffix(DEPENDENCIES_SUFFIX), record)
+        self.dependency_records.append(record)
 
     def write(self, commit: str, rows: Mapping[str, Row]) -> None:
         """Put rows into the commit's results file, and leave the rest of it as it is."""

@@ -2,7 +2,10 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+import copy
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from asv.console import log
@@ -15,18 +18,24 @@ from tachograph.engine.engine import Engine, check_system, open_engine
 from tachograph.engine.rounds import Side
 from tachograph.engine.visits import Settings
 from tachograph.errors import TachographError
+from tachograph.explain import profiles
+from tachograph.history import dependencies, rules
 from tachograph.history.jobs import Job, Options, Outcome, Survey
 from tachograph.history.rules import Rule
 from tachograph.history.selection import unaffected_cases
 from tachograph.history.store import Environment
-from tachograph.model import HEAD, Benchmark
+from tachograph.model import HEAD, Benchmark, Case, Comparison, changed_versions
+from tachograph.stats.confirmation import is_change
+from tachograph.text import one_line
+
+_MOST_PROFILED = 10  # benchmarks, in one comparison
 
 
 class Workshop:
     """This machine's environments for a project."""
 
     def __init__(self, project: Project, options: Options, engine: Engine) -> None:
-        self._engine = engine
+        self._project, self._engine = project, engine
         self._side = functools.partial(
             Side, suite=Path(project.conf.benchmark_dir).resolve(), pytest=project.pytest
         )
@@ -76,6 +85,8 @@ class Workshop:
         builder, outcome = self._builders[job.environment], Outcome()
         if not (own := self._build(builder, job.commit, outcome)):
             return outcome
+        if job.earlier_packages:
+            return self._compare_packages(job, job.earlier_packages, own)
         outcome.packages = own.packages
         if job.known is not None:
             outcome.installed = fingerprint(own)
@@ -96,9 +107,43 @@ class Workshop:
         if other:
             ends = (job.commit, other) if other in job.newer else (other, job.commit)
             base, head = map(self._side, builder.ensure_pair(*ends))
-            outcome.comparison = self._engine.compare(base, head, cases, job.rule.is_done)
+            self._compare(job, base, head, cases, outcome)
         elif job.gives_results or not job.others:
             outcome.comparison = self._engine.compare(None, self._side(own), cases, Rule("alone").is_done)
+        return outcome
+
+    def _compare(self, job: Job, base: Side, head: Side, cases: Sequence[Case], outcome: Outcome) -> None:
+        outcome.comparison = self._engine.compare(base, head, cases, job.rule.is_done)
+        if job.profile:
+            worse = _regressions(outcome.comparison, job.rule.tail)
+            found = profiles.explain(self._engine, base, head, worse)
+            outcome.gains = {key: explanation.gains for key, explanation in found.items()}
+            for key, note in ((key, own.note) for key, own in found.items() if own.note):
+                log.info(one_line(f"{key.label}: {note}"))
+
+    def _compare_packages(self, job: Job, earlier: Mapping[str, str], build: Build) -> Outcome:
+        """The earlier ones go into an environment that lasts only for this comparison."""
+        outcome, conf = Outcome(), copy.copy(self._project.conf)
+        if not (changed := dependencies.changed(earlier, build.dependencies)):
+            return outcome
+        versions = {name: earlier.get(name) for name in changed}
+        then, now = (
+            {name: own[name] for name in changed if name in own} for own in (earlier, build.dependencies)
+        )
+        log.info(f"Measuring {', '.join(changed_versions(then, now))} at {job.commit[:8]}")
+        env = next(env for env in self._environments if env.name == job.environment)
+        conf.env_dir = str(self._project.work_folder / "earlier")
+        try:
+            old = Builder(replace(self._project, conf=conf), environments.with_versions(conf, env, versions))
+            base = old.ensure(job.commit)
+            if not dependencies.changed(base.dependencies, build.dependencies):
+                raise TachographError("the install command replaces the earlier versions")
+            self._compare(job, self._side(base), self._side(build), job.cases, outcome)
+        except TachographError as error:
+            outcome.error = str(error).partition("\n")[0]
+            outcome.comparison = Comparison(job.commit, job.commit, [], {}, (earlier, build.dependencies))
+        finally:
+            shutil.rmtree(conf.env_dir, ignore_errors=True)
         return outcome
 
     @staticmethod
@@ -109,6 +154,19 @@ class Workshop:
             log.warning(str(error).partition("\n")[0])
             outcome.unbuilt.append(commit)
             return None
+
+
+def _regressions(comparison: Comparison, tail: float) -> list[tuple[Case, float, float]]:
+    """Each benchmark's largest confirmed one, with its values at base and head."""
+    confirmed = [
+        (measurement.case, *measurement.ends(found.centre))
+        for measurement in comparison.measurements
+        if profiles.can_explain(measurement.case) and (found := rules.estimate(measurement))
+        if found.centre >= measurement.tolerance and is_change(found, tail)
+    ]
+    confirmed.sort(key=lambda change: change[1] / change[2])
+    largest = {change[0].benchmark.name: change for change in reversed(confirmed)}
+    return [change for change in confirmed if change in largest.values()][:_MOST_PROFILED]
 
 
 @contextlib.contextmanager

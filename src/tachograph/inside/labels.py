@@ -21,11 +21,15 @@ def steady(texts: list[str], values: list[Any], aliases: dict[str, str]) -> list
             text = text.replace(", ".join(map(repr, value)), ", ".join(sorted(map(repr, value))))
         for folder, alias in aliases.items():
             text = text.replace(folder, alias)
-        labels.append(_ADDRESS.sub("", text))
+        labels.append(without_addresses(text))
     return [
         f"{label} ({labels[:i].count(label)})" if labels.count(label) > 1 else label
         for i, label in enumerate(labels)
     ]
+
+
+def without_addresses(text: str) -> str:
+    return _ADDRESS.sub("", text)
 
 
 def masked(first: list[str], second: list[str]) -> list[str]:

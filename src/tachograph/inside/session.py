@@ -145,6 +145,14 @@ class Session:
             raise ValueError(f"it returned {value}")
         return value
 
+    def allocations(self, peak: float) -> Any:
+        from .allocations import at_peak
+
+        if inspect.iscoroutinefunction(self.benchmark.func):
+            awaiting.loop()
+        call, arguments = awaiting.awaited(self.benchmark.func), runner_api.arguments(self.benchmark)
+        return at_peak(lambda: call(*arguments), peak)
+
     def close(self, check_origin: bool) -> Any:
         self.benchmark.do_teardown()
         if check_origin:

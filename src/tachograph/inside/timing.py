@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import cProfile
+import ctypes
 import functools
 import gc
 import inspect
 import itertools
-import os
 import pstats
 import sys
 import time
@@ -18,6 +18,8 @@ from asv_runner.benchmarks.timeraw import TimerawBenchmark
 from . import awaiting, device, runner_api, scheduler
 from .runner_api import attribute
 
+_PR_SET_PTRACER = 0x59616D61
+_SAMPLED_BATCH = 1e-3  # seconds
 _SHORT = 30e-6  # seconds; reading the scheduler around a shorter call would disturb it
 
 
@@ -85,18 +87,36 @@ class Stopwatch:
             "may_delegate": unknown or 4 * slept >= len(times) or scheduler.has_connections(),
         }
 
-    def profile(self, calls: int) -> dict[str, float]:
-        """Seconds per call spent in each function itself."""
-        profiler, call = cProfile.Profile(), awaiting.awaited(self.call) if self.is_async else self.call
-        for _ in range(calls):
-            self._refresh()
-            profiler.runcall(call)
-        totals: dict[str, float] = {}
-        for (file, _, name), row in vars(pstats.Stats(profiler))["stats"].items():
-            where = file.rpartition("site-packages/")[2] if sys.prefix in file else os.path.basename(file)
-            key = name if file == "~" else f"{name} ({where})"
-            totals[key] = totals.get(key, 0) + row[2] / calls
-        return totals
+    def count_calls(self, warm: bool) -> list[Any]:
+        """For one call of the benchmark: each caller and callee, as file, line and name, with its count."""
+        if self.raw:
+            raise TypeError("a timeraw_ benchmark runs in a process of its own")
+        if warm:
+            self.warm_up()
+        self._refresh()
+        profiler = cProfile.Profile()
+        profiler.runcall(awaiting.awaited(self.call))
+        rows = vars(pstats.Stats(profiler))["stats"].items()
+        return [(caller, callee, counts[0]) for callee, row in rows for caller, counts in row[4].items()]
+
+    def let_sample(self, pid: int, warm: bool) -> None:
+        """Let that process's children read this one, where Linux's Yama allows it only to ancestors."""
+        if sys.platform == "linux":
+            ctypes.CDLL(None).prctl(_PR_SET_PTRACER, ctypes.c_ulong(pid))
+        if warm:
+            self.warm_up()
+
+    def keep_calling(self, seconds: float) -> None:
+        end = time.perf_counter() + seconds
+        self.turn(1, 1)
+        while time.perf_counter() < end:
+            self.turn(1, 1 if self.needs_setup else max(1, round(_SAMPLED_BATCH / self.latest)))
+
+    def returned(self, folder: str) -> Any:
+        """What the first call returns."""
+        from .returned import converted
+
+        return None if self.raw else converted(awaiting.awaited(self.call)(), folder)
 
     def _refresh(self) -> None:
         if self.used and self.needs_setup:

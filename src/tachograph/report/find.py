@@ -6,9 +6,9 @@ from tachograph.text import console, count, one_line
 
 
 def show(report: Report) -> None:
-    print_changes(report.steps, with_track=len({step.track for step in report.steps}) > 1)
+    print_changes(report.steps)
     lines = [*report.notes, *(f"Too noisy to tell whether it changed: {name}" for name in report.unsure)]
-    text = "\n".join([*[""] * bool(report.steps), *map(one_line, lines), _conclusion(report)])
+    text = "\n".join([*map(one_line, lines), _conclusion(report)])
     console().print(text, soft_wrap=True)
 
 

@@ -1,6 +1,7 @@
 """A report as a GitHub comment. Every piece of a user's text stands in a code span."""
 
 import re
+from collections.abc import Iterable
 
 from tachograph.gate.report import Finding, Report
 from tachograph.report import wording
@@ -16,19 +17,19 @@ def render(report: Report) -> str:
     shard = f", shard {report.shard[0]}/{report.shard[1]}" if report.shard[1] > 1 else ""
     parts = [
         f"## {wording.conclusion(report)}",
-        f"{_code(report.head[:8])} against {_code(report.base[:8])}{shard}: {wording.tally(report)}.",
-        *(f"**Error:** {_code(error)}" for error in report.errors[:_LISTED]),
-        *(f"**Note:** {_code(note)}" for note in report.notes[:_LISTED]),
+        f"{code(report.head[:8])} against {code(report.base[:8])}{shard}: {wording.tally(report)}.",
+        *(f"**Error:** {code(error)}" for error in report.errors[:_LISTED]),
+        *(f"**Note:** {code(note)}" for note in wording.notes(report)[:_LISTED]),
     ]
     notable, routine, notes, left_out = _fit(report)
     if notable:
         parts.append(_table(notable))
     parts.append("\n".join(notes))
     for heading, listed in wording.coverage(report):
-        parts.append("\n".join([f"{heading}:", *(f"- {_code(line[:_LONGEST_LISTED])}" for line in listed)]))
+        parts.append("\n".join([f"{heading}:", *(f"- {code(line[:_LONGEST_LISTED])}" for line in listed)]))
     if report.unused_accepts:
         parts.append(
-            f"Accepted, but not a regression: {', '.join(map(_code, report.unused_accepts[:_LISTED]))}."
+            f"Accepted, but not a regression: {', '.join(map(code, report.unused_accepts[:_LISTED]))}."
         )
     parts += wording.advice(report)
     if routine:
@@ -57,23 +58,26 @@ def _fit(report: Report) -> tuple[list[str], list[str], list[str], int]:
 
 def _row(case: Finding, with_environment: bool) -> str:
     verdict, name, base, head, *figures = wording.row(case, with_environment)
-    values = (base, head) if case.unit in ("seconds", "bytes") else map(_code, (base, head))
-    cells = [f"**{verdict}**" if case.fails else verdict, _code(name), *values, *figures]
+    values = (base, head) if case.unit in ("seconds", "bytes") else map(code, (base, head))
+    return table_row([f"**{verdict}**" if case.fails else verdict, code(name), *values, *figures])
+
+
+def table_row(cells: Iterable[str]) -> str:
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
 def _note(case: Finding) -> list[str]:
     lines = wording.details(case)
-    return [f"- {_code(case.label)}", *(f"  - {_code(line)}" for line in lines)] if lines else []
+    return [f"- {code(case.label)}", *(f"  - {code(line)}" for line in lines)] if lines else []
 
 
 def _table(rows: list[str]) -> str:
-    return "\n".join([f"| {' | '.join(wording.COLUMNS)} |", "|---|---|--:|--:|--:|---|", *rows])
+    return "\n".join([table_row(wording.COLUMNS), "|---|---|--:|--:|--:|---|", *rows])
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
     text = one_line(text).strip()
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     if len(fence) > 20:  # GitHub does not read very long fences as code
-        return _code(text.replace("`", "'"))
+        return code(text.replace("`", "'"))
     return text and (f"`{text}`" if fence == "`" else f"{fence} {text} {fence}")

@@ -35,7 +35,7 @@ def show(report: Report, only_changed: bool = False, by_name: bool = False, outp
     for heading, listed in wording.coverage(report):
         lines += ["", f"{heading}:", *(f"  {line}" for line in listed)]
     lines += ["", *(f"Error: {one_line(error)}" for error in report.errors)]
-    lines += [f"Note: {one_line(note)}" for note in report.notes]
+    lines += [f"Note: {one_line(note)}" for note in wording.notes(report)]
     lines += [f"Accepted, but not a regression: {one_line(name)}" for name in report.unused_accepts]
     console().print("\n".join([*lines, *wording.advice(report)]), soft_wrap=True)
     console().print(summary, style=style, soft_wrap=True)

@@ -4,10 +4,12 @@ import collections
 from typing import get_args
 
 from tachograph.gate.report import Finding, Report, Verdict
+from tachograph.report.gains import gain_lines, signed
 from tachograph.text import count, one_line, quantity
 
 _ORDER = get_args(Verdict)
 _LISTED = 10
+_RETURNED = {"differs": "different", "unknown": "not compared", "equal": "equal", "none": "None"}
 COLUMNS = ("Verdict", "Benchmark", "Base", "Head", "Ratio", "Interval")
 
 
@@ -27,7 +29,7 @@ def _outcome(report: Report) -> str:
         return "Incomplete: nothing was compared"
     if report.errors:
         return "Incomplete: part of the comparison could not be done"
-    if report.base == report.head:
+    if report.base == report.head and not report.differences:
         return "No change was tested: base and head are the same commit"
     found = f"{count(accepted, 'regression')} accepted" if accepted else "no regression found"
     return f"Passed: {found}" + (f", but unsure of {count(unsure, 'case')}" if unsure else "")
@@ -35,14 +37,26 @@ def _outcome(report: Report) -> str:
 
 def is_routine(case: Finding) -> bool:
     """Whether a reader can do without the case."""
-    return not case.regression and (case.verdict == "skipped" or (case.verdict == "same" and not case.note))
+    has_note = case.note or case.returned_note
+    return not case.regression and (case.verdict == "skipped" or (case.verdict == "same" and not has_note))
 
 
 def tally(report: Report) -> str:
     counts = collections.Counter(case.verdict for case in report.cases)
     text = ", ".join(f"{counts[verdict]} {verdict}" for verdict in _ORDER if counts[verdict]) or "no cases"
     unaffected = sum(case.unaffected for case in report.cases)
-    return text + f", of which {unaffected} unaffected" * bool(unaffected)
+    returned = collections.Counter[str](case.returned for case in report.cases)
+    values = ", ".join(f"{returned[key]} {words}" for key, words in _RETURNED.items() if returned[key])
+    return (
+        text
+        + f", of which {unaffected} unaffected" * bool(unaffected)
+        + f"; returned values: {values}" * bool(values)
+    )
+
+
+def notes(report: Report) -> list[str]:
+    differences = [f"The environments differ: {', '.join(report.differences)}."]
+    return [*differences * bool(report.differences), *report.notes]
 
 
 def ranked(report: Report) -> list[Finding]:
@@ -63,7 +77,7 @@ def row(case: Finding, with_environment: bool) -> list[str]:
     verdict = "newly skipped" if case.regression and case.verdict == "skipped" else case.verdict
     interval = "" if case.low is None or case.high is None else f"{case.low:.3f} to {case.high:.3f}"
     return [
-        verdict + " (accepted)" * case.accepted,
+        verdict + ", returns another value" * (case.returned == "differs") + " (accepted)" * case.accepted,
         one_line(case.label + f" [{case.environment}]" * with_environment),
         *("" if value is None else one_line(quantity(value, case.unit)) for value in (case.base, case.head)),
         "" if case.ratio is None else f"{case.ratio:.3f}",
@@ -73,12 +87,13 @@ def row(case: Finding, with_environment: bool) -> list[str]:
 
 def details(case: Finding) -> list[str]:
     reason = case.reason and case.verdict != "same" and f"affected: {case.reason}"
-    gains = [f"+{quantity(seconds, 'seconds')} in {name}" for name, seconds in case.profile.items()]
-    return [
-        one_line(line)
-        for line in [case.exponent and f"Its growth changed: {case.exponent}", case.note, reason, *gains]
-        if line
+    growth = case.exponent and f"Its growth changed: {case.exponent}"
+    outcome = "The returned" if case.returned == "differs" else "The returned value was not compared:"
+    returned = case.returned_note and f"{outcome} {case.returned_note}"
+    gains = gain_lines(case.gains, case.unit, (case.head or 0) - (case.base or 0)) or [
+        f"{signed(seconds, 'seconds')} in {name}" for name, seconds in case.profile.items()
     ]
+    return [one_line(line) for line in [growth, case.note, returned, reason, *gains] if line]
 
 
 def coverage(report: Report) -> list[tuple[str, list[str]]]:

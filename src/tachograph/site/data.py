@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tachograph.asv_compat.runs import Status
+from tachograph.history.reading.change import Change
 from tachograph.history.reading.conditions import conditions, differences
 from tachograph.history.reading.findings import Findings, families_of, find_changes
 from tachograph.history.reading.folder import History
 from tachograph.history.reading.tracks import Track
+from tachograph.report.steps import explanation
 from tachograph.site import blocks
 from tachograph.stats.laws import fit_laws
 from tachograph.stats.segments import column_levels, row_medians
@@ -70,7 +72,8 @@ def _track(history: History, track: Track, write: Write) -> dict[str, Any]:
         "unchanged": track.unchanged(),
         "params": newest.params,
         "context": {key: value for key, value in newest.record().items() if key != "copied"},
-        "changes": [{**vars(change)} for change in findings.changes],
+        "changes": list(map(_change, findings.changes)),
+        "dependencies": list(map(_change, findings.dependencies)),
         "cases": [_case(track, findings, column) for column in range(len(track.cases))],
         "benchmarks": [
             {**_summary(track, findings, name), "file": write(_details(history, track, findings, name))}
@@ -78,6 +81,10 @@ def _track(history: History, track: Track, write: Write) -> dict[str, Any]:
         ],
         "blocks": [list(map(write, strip)) for strip in blocks.strips(track, findings.levels.noise)],
     }
+
+
+def _change(change: Change) -> dict[str, Any]:
+    return {**vars(change), "gains": explanation(change)}
 
 
 def _environments(history: History, track: Track) -> dict[str, Any]:

@@ -30,11 +30,15 @@ def check_target(project: Project) -> None:
     _check(project.conf, with_viewer=project.repo is not None)
 
 
-def publish(project: Project) -> Path:
-    """Publish the stored results, with asv's own viewer beside ours. Returns the site's folder."""
+def read_project(project: Project) -> "History":
     conf = project.conf
     if not Path(conf.results_dir, "benchmarks.json").exists():
         raise TachographError(f"there are no results in {conf.results_dir}: run `tachograph run` first")
+    return _read(Path(conf.results_dir), project.checkout, conf)
+
+
+def publish(project: Project, history: "History | None" = None) -> Path:
+    """Publish the stored results, with asv's own viewer beside ours. Returns the site's folder."""
     check_target(project)
 
     def add_viewer(history: "History", folder: Path) -> None:
@@ -51,13 +55,13 @@ def publish(project: Project) -> Path:
                 shutil.rmtree(folder, ignore_errors=True)
                 history.notes.append(f"Left out asv's viewer, which failed: {one_line(str(error))}")
 
-    return _publish(Path(conf.results_dir), Path(conf.html_dir), project.checkout, conf, add_viewer)
+    return _publish(history or read_project(project), Path(project.conf.html_dir), add_viewer)
 
 
 def publish_folder(results: Path, site: Path, repository: Path | None) -> Path:
     """Publish a results folder, which may have neither a configuration nor a repository."""
     check_folder(site, [results], with_viewer=False)
-    return _publish(results, site, repository, None, None)
+    return _publish(_read(results, repository, None), site, None)
 
 
 @functools.cache
@@ -73,7 +77,7 @@ def _asv_publish(run: Any, conf: Any, range_spec: Any = None, pull: bool = True)
         if pull:
             repo.pull()
         add_viewer = functools.partial(_write_viewer, run, commits=range_spec)
-        _publish(Path(conf.results_dir), Path(conf.html_dir), hooks.checkout(conf), conf, add_viewer)
+        _publish(_read(Path(conf.results_dir), hooks.checkout(conf), conf), Path(conf.html_dir), add_viewer)
     except TachographError as error:
         raise util.UserError(str(error)) from None
 
@@ -82,18 +86,16 @@ def _check(conf: Any, with_viewer: bool) -> None:
     check_folder(Path(conf.html_dir), [Path(), Path(conf.results_dir), Path(conf.benchmark_dir)], with_viewer)
 
 
-def _publish(
-    results: Path,
-    site: Path,
-    repository: Path | None,
-    conf: Any,
-    add_viewer: Callable[["History", Path], None] | None,
-) -> Path:
+def _read(results: Path, repository: Path | None, conf: Any) -> "History":
     from tachograph.history.reading.folder import read_history
+
+    return read_history(results, repository, conf)
+
+
+def _publish(history: "History", site: Path, add_viewer: Callable[["History", Path], None] | None) -> Path:
     from tachograph.site.writing import write_site
 
     with staged_site(site) as staged:
-        history = read_history(results, repository, conf)
         if add_viewer:
             add_viewer(history, staged)
         write_site(staged, history)

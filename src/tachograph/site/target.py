@@ -47,7 +47,7 @@ def check_folder(site: Path, inputs: Sequence[Path], with_viewer: bool) -> None:
         raise TachographError(
             f"{site} is not a site, and holds {others[0]}: move that away, or publish into another folder"
         )
-    names = ["index.html", _INDEX, *([*_PAGES, *viewer_template()] if with_viewer else [])]
+    names = ["index.html", "regressions.xml", _INDEX, *([*_PAGES, *viewer_template()] if with_viewer else [])]
     _refuse_overwriting(site, names, written)
 
 

@@ -10,7 +10,9 @@ from typing import Any
 
 from tachograph.files import strict_json
 from tachograph.history.reading.folder import History
+from tachograph.history.reading.listing import list_changes
 from tachograph.site.data import site_index
+from tachograph.site.feed import write_feed
 
 _STATIC = Path(__file__).parent / "static"
 
@@ -31,6 +33,7 @@ def write_site(folder: Path, history: History) -> None:
 
     index = site_index(history, functools.partial(_write_data, own / "data"))
     _write_data(own / "data", {**index, "hasViewer": has_viewer}, "index")
+    write_feed(folder / "regressions.xml", history.project, list_changes(history))  # in place of asv's
     page = (_STATIC / "index.html").read_text(encoding="utf-8")
     (folder / "index.html").write_text(
         page.replace("{project}", html.escape(history.project)), encoding="utf-8"

@@ -58,7 +58,11 @@ def test_every_kind_of_benchmark(tmp_path, env_dir):
     assert (cases["track_cache 2"]["base"], cases["track_cache 2"]["ratio"]) == (2, 4)
     assert cases["peakmem_grows"]["head"] == pytest.approx(40e6, abs=2e6)
     assert 1 < cases["time_slower"]["low"] < cases["time_slower"]["ratio"] < cases["time_slower"]["high"]
-    assert "builtins.sum" in next(iter(cases["time_slower"]["profile"]))
+    assert next(iter(cases["time_slower"]["profile"])) == "slow_part (suite.py)"
+    for name, line in (("time_slower", 4), ("time_sleeps", 7), ("peakmem_grows", 9)):
+        gain, change = cases[name]["gains"][0], cases[name]["head"] - cases[name]["base"]
+        assert (gain["line"], gain["amount"]) == (line, pytest.approx(change, rel=0.25))
+    assert "No profile" in cases["timeraw_import"]["note"]
     assert "Failed: 10 regressions" in output
     assert (tmp_path / "out.md").read_text().startswith("## Failed")
     assert toy.git("status", "--porcelain") == ""

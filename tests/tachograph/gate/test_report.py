@@ -6,6 +6,7 @@ from markdown_it import MarkdownIt
 from tachograph.errors import TachographError
 from tachograph.gate.merging import merge, read
 from tachograph.gate.report import Finding, Report
+from tachograph.model import Gain
 from tachograph.report import markdown, terminal
 
 
@@ -36,7 +37,7 @@ def test_unsure_is_said_plainly():
 @given(st.lists(st.sampled_from([*"`|\\\n\r*[]()& ", "<img>", "@team", "\x1b[2J", "\u2028"])).map("".join))
 def test_a_users_text_stays_text(text):
     text = f"{text}word{text}"
-    case = worse(text, unit=text, note=text, profile={text: 1.0})
+    case = worse(text, unit=text, note=text, gains=[Gain(1, text, text, 1, text)], returned_note=text)
     tokens = MarkdownIt("commonmark").enable("table").parse(markdown.render(report(case, errors=[text])))
     assert sum(token.type == "td_open" for token in tokens) == 6
     for child in (child for token in tokens for child in token.children or ()):

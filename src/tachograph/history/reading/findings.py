@@ -11,6 +11,7 @@ from tachograph.asv_compat.thresholds import configured_first_commits, configure
 from tachograph.history.paired import read_paired
 from tachograph.history.reading.change import Change, follow, follow_blip
 from tachograph.history.reading.conditions import conditions, differences, method_change
+from tachograph.history.reading.dependencies import dependency_changes
 from tachograph.history.reading.folder import History
 from tachograph.history.reading.levels import Levels, Move, find_levels
 from tachograph.history.reading.tracks import Track
@@ -27,17 +28,19 @@ class Findings(NamedTuple):
     changes: list[Change]  # largest first
     levels: Levels
     thresholds: list[float]  # for each case, in percent
+    dependencies: list[Change]
 
 
 def find_changes(
     history: History, track: Track, default: float = DEFAULT_THRESHOLD, paired: PairedHistory | None = None
 ) -> Findings:
     """`default` is the least change in percent, for cases with no threshold of their own."""
+
+    def configured(case: CaseId) -> float | None:
+        return configured_threshold(history.conf, case.label, track.line.branch)
+
     if paired is None:
-        files, branch = [run.path for run in track.runs], track.line.branch
-        paired = read_paired(
-            files, lambda case: configured_threshold(history.conf, case.label, branch), default
-        )
+        paired = read_paired([run.path for run in track.runs], configured, default)
     track.paired = _on_track(history, track, paired)
     thresholds = [_threshold(history, track, case, default) for case in track.cases]
     levels = find_levels(track, history.benchmarks, np.array(thresholds), default)
@@ -49,9 +52,21 @@ def find_changes(
     for case, column in track.cases.items():
         if levels.moves[column] or case in paired_steps:
             found += finder.of_case(case, paired_steps.get(case, []), math.log1p(thresholds[column] / 100))
-    for change in found:
+    found.sort(key=lambda change: -change.size)
+    dependencies = dependency_changes(track, found, configured, default)
+    history.changes[track, default] = [*found, *dependencies]
+    for change in history.changes[track, default]:
         change.subject = history.order.commits[change.commit].subject
-    return Findings(sorted(found, key=lambda change: -change.size), levels, thresholds)
+        if change.name:
+            change.is_measured = _is_measured(history, track, CaseId(change.name, tuple(change.params)))
+        change.accepted = change.is_alarming and history.acceptance.accepts(change)
+    return Findings(found, levels, thresholds, dependencies)
+
+
+def _is_measured(history: History, track: Track, case: CaseId) -> bool:
+    """Whether it was tried when its benchmark last was."""
+    last = np.flatnonzero(track.status[:, track.by_benchmark[case.name]].any(axis=1))[-1]
+    return bool(track.status[last, track.cases[case]]) and not history.benchmarks[case.name].get("retired")
 
 
 def families_of(history: History, track: Track, name: str) -> list[Family]:
@@ -144,6 +159,7 @@ class _Finder:
             track.name,
             track.line.branch,
         )
+        change.found_at = int(track.runs[cut.at].last_started or track.runs[cut.at].date)
         if move.is_own:
             sides = (
                 conditions(track.runs[i], self._history.project, case.name) for i in (before[-1], after[0])
@@ -172,6 +188,8 @@ class _Finder:
             paired=True,
             creep=step.creep,
             note=step.note,
+            gains=list(step.gains),
+            found_at=step.found_at,
         )
 
     def _ends_a_blip(self, earlier: Change, change: Change) -> bool:

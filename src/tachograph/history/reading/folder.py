@@ -3,7 +3,7 @@
 import contextlib
 import gc
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ import numpy as np
 from tachograph.asv_compat.nearby import nearby_config
 from tachograph.asv_compat.results import read_benchmarks, results_files
 from tachograph.asv_compat.runs import Catalog, Grid, Run, Status, read_run
+from tachograph.history.reading.acceptance import Acceptance
 from tachograph.history.reading.branches import Order, order_commits
+from tachograph.history.reading.change import Change
 from tachograph.history.reading.tracks import Track, tracks_along
 from tachograph.model import CaseId
 
@@ -29,13 +31,17 @@ class History:
     runs: list[Run]  # also those in no track
     tracks: list[Track]  # by branch, and most recently measured first
     notes: list[str]  # what was left out, and why
+    acceptance: Acceptance
+    # By track and threshold, what `find_changes` has found.
+    changes: dict[tuple[Track, float], list[Change]] = field(default_factory=dict)
 
 
 def read_history(folder: Path, repository: Path | None = None, conf: Any = None) -> History:
-    """Without `conf`, that of the project around the folder is used, if there is one."""
+    """`conf` is that of the current folder. Without it, that of the project around `folder` is used."""
     benchmarks = read_benchmarks(folder)
+    config_folder: Path | None = Path()
     if conf is None:
-        conf, configured = nearby_config(folder)
+        conf, configured, config_folder = nearby_config(folder)
         repository = repository or configured
     catalog = Catalog()
     with _without_collection():
@@ -54,7 +60,10 @@ def read_history(folder: Path, repository: Path | None = None, conf: Any = None)
         for track in tracks_along(line, runs, cases, f" on {line.branch}" * (len(order.lines) > 1))
     ]
     project = str(conf.project) if conf else folder.resolve().parent.name
-    return History(project, conf, order, benchmarks, runs, tracks, [*order.notes, *_not_numbers(runs, cases)])
+    notes = [*order.notes, *_not_numbers(runs, cases)]
+    return History(
+        project, conf, order, benchmarks, runs, tracks, notes, Acceptance(order, config_folder, notes)
+    )
 
 
 @contextlib.contextmanager

@@ -138,11 +138,9 @@ addEventListener("keydown", (event) => {
     (event.preventDefault(), search.focus());
 });
 
-const viewer = [
-  " · ",
-  el("a", { href: "asv.html" }, "asv's viewer"),
-  " (needs a server) · ",
-  el("a", { href: "regressions.xml" }, "regressions feed"),
-];
-document.querySelector("footer").append("Made with tachograph", ...(loaded.index.hasViewer ? viewer : []));
+const feed = el("a", { href: "regressions.xml" }, "feed of steps");
+const viewer = [" · ", el("a", { href: "asv.html" }, "asv's viewer"), " (needs a server)"];
+document
+  .querySelector("footer")
+  .append("Made with tachograph · ", feed, ...(loaded.index.hasViewer ? viewer : []));
 render();

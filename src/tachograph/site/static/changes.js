@@ -2,13 +2,13 @@
 "use strict";
 
 // Whether a step still shows in results that are still being measured.
-const stands = (change) => change.undone_at == null && change.series.isCurrent;
+const stands = (change) => change.undone_at == null && change.is_measured;
 const isPartlyUndone = (change) => stands(change) && sizeOf(change.remaining) < 0.8 * sizeOf(change.ratio);
 const standingRatio = (change) => (isPartlyUndone(change) ? change.remaining : change.ratio);
 
 function changeTexts(track, change) {
   const commits = [change.run, ...change.runs].map((run) => track.commits[run]);
-  const about = [change.kind, change.environment, change.method, commits[0].subject];
+  const about = [change.kind, change.environment, change.method, change.dependencies, commits[0].subject];
   return [change.series ? caseTexts(change.series) : [], about, commits.map((c) => [c.hash, ...c.tags])].flat(
     2,
   );
@@ -23,7 +23,7 @@ function rangeLink(track, runs) {
 function fateText(track, change) {
   const { series, worse } = change;
   if (change.undone_at) return `${worse ? "fixed" : "lost"} at ${short(track.commits[change.undoneRun])}`;
-  if (!series.isCurrent) return "no longer measured";
+  if (!change.is_measured) return "no longer measured";
   const editions = series.benchmark.editions;
   return present([
     isPartlyUndone(change) && `was ${changeText(change.ratio)}, partly ${worse ? "fixed" : "lost"}`,
@@ -51,14 +51,20 @@ function changeRow(track, changes, isNamed) {
       name,
       " ",
       tags(fateText(track, change), kind, changes.length > 1 && `${changes.length} cases`, change.note),
+      tags(changes.every((other) => other.accepted) && "accepted"),
       muted(joined([levelsText(change, unit), valueNow(track, series), pairedText(change)], " · ")),
+      (changes.find((other) => other.gains.length)?.gains ?? []).map((line) => el("code", { class: "gain" }, line)),
     ),
   );
 }
 
 // Where a step is, and what else changed there.
 function causeLine(track, changes) {
-  const [{ run, creep, environment, method }] = changes;
+  const [{ run, creep, environment, method, dependencies }] = changes;
+  if (dependencies) {
+    const where = muted("Measured by itself at ", commitLine(track.commits[run]));
+    return el("div", { class: "cause" }, el("p", {}, dependencies), where);
+  }
   const runs = [0, 1].map((end) =>
     changes
       .map((change) => change.runs[end])
@@ -89,7 +95,7 @@ function changeList(key, track, changes, { byBenchmark = true, count = 5, text }
   const ranked = changes.toSorted(
     (a, b) => stands(b) - stands(a) || sizeOf(standingRatio(b)) - sizeOf(standingRatio(a)),
   );
-  const groups = groupsOf(ranked, (c) => [c.commit, c.creep && c.previous, c.environment, c.method]);
+  const groups = groupsOf(ranked, (c) => [c.commit, c.creep && c.previous, c.environment, c.method, c.dependencies]);
   const item = (group) => {
     const rows = groupsOf(group, (c) => [c.name, c.worse, c.undone_at, byBenchmark || c.params]);
     const list = (shown) =>

@@ -42,13 +42,14 @@ function loadTrack(entry) {
     );
     track.cases = track.benchmarks.flatMap((benchmark) => benchmark.cases);
     const byKey = new Map(track.cases.map((series) => [series.key, series]));
-    track.changes = track.changes.map((change) => ({
+    const linked = (change) => ({
       ...change,
       series: byKey.get(caseKey(change.name, change.params)),
       run: runOf.get(change.commit),
       runs: change.range.map((hash) => runOf.get(hash)),
       undoneRun: runOf.get(change.undone_at),
-    }));
+    });
+    [track.changes, track.dependencies] = [track.changes.map(linked), track.dependencies.map(linked)];
     for (const change of track.changes) change.series?.changes.push(change);
     return track;
   });

@@ -107,6 +107,7 @@ function overview(track) {
     const changes = track.changes.filter((change) => matches(changeTexts(track, change)));
     const [worse, better] = [true, false].map((way) => changes.filter((c) => c.series && c.worse === way));
     const shifts = changes.filter((change) => !change.series);
+    const dependencies = track.dependencies.filter((change) => matches(changeTexts(track, change)));
     const failing = track.cases.filter(
       (s) => isFailing(s) && matches(caseTexts(s), commits[s.last.since].hash),
     );
@@ -123,6 +124,8 @@ function overview(track) {
         changeCard(track, "regressions", "Regressions that stand", "Fixed, or no longer measured", worse),
         changeCard(track, "gains", "Gains that stand", "Lost, or no longer measured", better),
       ),
+      dependencies.length > 0 &&
+        card("Changes of dependencies", changeList("dependencies", track, dependencies, { text: "Show all" })),
       shifts.length > 0 && card("Shifts of the whole suite", shiftList(track, shifts)),
       el("h2", {}, "Benchmarks"),
       el("div", { class: "tiles" }, tiles.length ? tiles : muted("No benchmark matches.")),
