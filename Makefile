@@ -32,6 +32,9 @@ peers: $(READY)
 	$(BIN)/python peers/history/simulate.py
 	$(if $(HISTORY),$(BIN)/python peers/steps.py $(HISTORY))
 	$(BIN)/python peers/gate/compare.py
+	$(BIN)/python peers/find/commit.py
+	$(BIN)/python peers/find/lines.py
+	$(BIN)/python peers/find/environments.py
 	$(BIN)/python peers/classifier.py $(RULES)
 	$(BIN)/python peers/classifier_files.py
 

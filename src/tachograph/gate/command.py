@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from tachograph.asv_compat import environments, substitutes
+from tachograph.asv_compat import environments
 from tachograph.asv_compat.project import Project
 from tachograph.builds.builder import Builder
 from tachograph.engine.engine import check_system, open_engine

@@ -1,8 +1,8 @@
 """Do a run's jobs with the engine. The same code serves this machine and a cluster's workers."""
 
 import contextlib
-import functools
 import copy
+import functools
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
