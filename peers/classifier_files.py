@@ -1,6 +1,7 @@
 """Time `hotpaths classify` on the same packets as a trace, CSV, pcap and pcapng, beside tcpdump."""
 
 import argparse
+import getpass
 import hashlib
 import runpy
 import shutil
@@ -11,6 +12,7 @@ import time
 import warnings
 from pathlib import Path
 
+from hotpaths._threads import thread_count
 from hotpaths.classifier import Classifier, generate, read_rules, replay, stream_headers, write_rules
 from hotpaths.classifier.generator import headers_inside
 
@@ -32,7 +34,7 @@ def command(words, output):
 def past_start_up(classifier, rules, path, output):
     """What the command does once Python has started and the index is built."""
     with output.open("wb") as file:
-        file.writelines(replay.answers(classifier, rules, stream_headers(path), values=False))
+        replay.write_answers(classifier, rules, stream_headers(path), False, file, thread_count(None) > 1)
 
 
 def main():
@@ -64,7 +66,7 @@ def main():
                 output.unlink()
                 taken["inside"].append(seconds(past_start_up, classifier, rules, folder / kind, output))
                 if kind.startswith("pcap") and shutil.which("tcpdump"):
-                    peer = ["tcpdump", "-r", folder / kind, "--count", "tcp dst port 80"]
+                    peer = ["tcpdump", "-Z", getpass.getuser(), "-r", folder / kind, "--count", "tcp dst port 80"]
                     taken["tcpdump"].append(seconds(command, peer, folder / "count"))
     assert len(answers) == 1
 

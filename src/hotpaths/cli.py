@@ -46,6 +46,7 @@ def classify(
     sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
     gc.disable()
     atexit.register(gc.freeze)
+    from hotpaths._threads import thread_count
     from hotpaths.classifier import Classifier, read_rules, replay, stream_headers
 
     if hits and unused:
@@ -71,9 +72,8 @@ def classify(
             summary = replay.totals(classifier, read, pieces, values, unused)
         else:
             summary = ""
-            for lines in replay.answers(classifier, read, pieces, values):
-                sys.stdout.buffer.write(lines)
-                sys.stdout.buffer.flush()
+            overlap = device == "cpu" and thread_count(threads) > 1
+            replay.write_answers(classifier, read, pieces, values, sys.stdout.buffer, overlap)
     sys.stdout.write(summary)
     if faults:
         raise typer.Exit(2)

@@ -1,13 +1,15 @@
 """What `hotpaths classify` prints, a piece of the input at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hotpaths._jit import jit
 from hotpaths.classifier.engine import Classifier
-from hotpaths.classifier.files.octets import byte, copy16
+from hotpaths.classifier.files.octets import byte, copy16, pointer
 from hotpaths.classifier.model import UNREAD, Headers, Rules
 
 # The outcomes are the rules, then no match, then an unread header.
@@ -15,15 +17,28 @@ _OTHERS = 2
 _CELL = 16  # bytes for each outcome's line, the last of which is the line's length
 
 
-def answers(
-    classifier: Classifier, rules: Rules, pieces: Iterable[Headers], values: bool
-) -> Iterator[memoryview]:
-    """A line for each header."""
+def write_answers(
+    classifier: Classifier, rules: Rules, pieces: Iterable[Headers], values: bool, file: BinaryIO, overlap: bool
+) -> None:
+    """A line for each header, flushed after each piece. With `overlap`, the next piece is read meanwhile."""
     lines = [f"{label}\n" for label in _labels(rules, values)]
     cells = np.array(lines, f"S{_CELL}").view(np.uint8)
     cells[_CELL - 1 :: _CELL] = list(map(len, lines))
-    for headers in pieces:
-        yield _spell(_outcomes(classifier.classify(headers), headers.words, len(rules)), cells).data
+
+    def write(headers: Headers) -> None:
+        file.write(_spell(_outcomes(classifier.classify(headers), headers.words, len(rules)), cells).data)
+        file.flush()
+
+    if not overlap:
+        for headers in pieces:
+            write(headers)
+        return
+    with ThreadPoolExecutor(1) as writer:
+        writing = writer.submit(file.flush)
+        for headers in pieces:
+            writing.result()
+            writing = writer.submit(write, headers)
+        writing.result()
 
 
 def totals(
@@ -61,6 +76,6 @@ def _spell(outcomes: NDArray[np.int32], cells: NDArray[np.uint8]) -> NDArray[np.
     """Each whole cell is copied, and the next is written over all but its line."""
     text, size = np.empty(_CELL * len(outcomes), np.uint8), 0
     for outcome in outcomes:
-        copy16(cells, _CELL * outcome, text, size)
-        size += byte(cells, _CELL * outcome + _CELL - 1)
+        copy16(pointer(cells), _CELL * outcome, pointer(text), size)
+        size += byte(pointer(cells), _CELL * outcome + _CELL - 1)
     return text[:size]

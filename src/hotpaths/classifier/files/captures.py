@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from hotpaths._jit import jit
 from hotpaths.classifier.files import packets
-from hotpaths.classifier.files.octets import big32, little32
-from hotpaths.classifier.files.packets import Bytes
+from hotpaths.classifier.files.octets import Bytes, Pointer, big32, helper, little32, pointer
 from hotpaths.classifier.files.source import InputError, PathLike, Report, Window
 from hotpaths.classifier.model import ADDRESS6, IPV6, UNREAD, Headers, with_addresses6
 
@@ -115,11 +114,11 @@ _PCAP_WORDS = tuple(int.from_bytes(magic) for magic in sorted(MAGIC - {_PCAPNG})
 
 
 @jit
-def _walk_pcap(data: Bytes, big: bool, head_size: int, link: int, frames: Frames) -> tuple[int, int, int]:
+def _walk_pcap(capture: Bytes, big: bool, head_size: int, link: int, frames: Frames) -> tuple[int, int, int]:
     """List the whole packets in `frames`. Returns their number, their bytes, and why it stopped."""
-    at = 0
+    data, at = pointer(capture), 0
     for count in range(len(frames)):
-        if at + head_size > len(data):
+        if at + head_size > len(capture):
             return count, at, _INCOMPLETE
         length = _word(data, at + 8, big)
         if length == 0 and big32(data, at) in _PCAP_WORDS:  # a file's header has zeros there
@@ -127,7 +126,7 @@ def _walk_pcap(data: Bytes, big: bool, head_size: int, link: int, frames: Frames
         if length > _LARGEST_RECORD:
             return count, at, _DAMAGED
         end = at + head_size + length
-        if end > len(data):
+        if end > len(capture):
             return count, at, _INCOMPLETE
         frames[count, 0], frames[count, 1], frames[count, 2] = at + head_size, end, link
         at = end
@@ -135,18 +134,18 @@ def _walk_pcap(data: Bytes, big: bool, head_size: int, link: int, frames: Frames
 
 
 @jit
-def _walk_pcapng(data: Bytes, big: bool, interfaces: NDArray, frames: Frames) -> tuple[int, int, int]:
+def _walk_pcapng(capture: Bytes, big: bool, interfaces: NDArray, frames: Frames) -> tuple[int, int, int]:
     """As `_walk_pcap`. `interfaces` has each one's link type and snap length."""
-    count = at = 0
+    data, count, at = pointer(capture), 0, 0
     while count < len(frames):
-        if at + 12 > len(data):
+        if at + 12 > len(capture):
             return count, at, _INCOMPLETE
         kind, length = _word(data, at, big), _word(data, at + 4, big)
         if kind in (_SECTION, _INTERFACE):
             return count, at, _DESCRIPTION
         if not 12 <= length <= _LARGEST_RECORD:
             return count, at, _DAMAGED
-        if at + length > len(data):
+        if at + length > len(capture):
             return count, at, _INCOMPLETE
         end = at + length - 4
         if _word(data, end, big) != length:
@@ -174,6 +173,6 @@ def _walk_pcapng(data: Bytes, big: bool, interfaces: NDArray, frames: Frames) ->
     return count, at, _FULL
 
 
-@jit
-def _word(data: Bytes, at: int, big: bool) -> int:
+@helper
+def _word(data: Pointer, at: int, big: bool) -> int:
     return big32(data, at) if big else little32(data, at)

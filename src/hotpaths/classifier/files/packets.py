@@ -4,11 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotpaths._jit import jit
-from hotpaths.classifier.files.octets import big16, big32, byte, copy16
+from hotpaths.classifier.files.octets import Bytes, Pointer, big16, big32, byte, copy16, helper, pointer
 from hotpaths.classifier.files.values import EXTENSIONS, WITH_PORTS
 from hotpaths.classifier.model import IPV6, NOT_IP, UNREAD
-
-Bytes = NDArray[np.uint8]
 
 # pcap's link types.
 _ETHERNET, _COOKED, _COOKED_2 = 1, 113, 276
@@ -22,16 +20,15 @@ _FRAGMENT = 44
 
 
 @jit
-def read_frames(data: Bytes, frames: NDArray[np.int32], words: NDArray[np.uint32], addresses6: Bytes) -> int:
+def read_frames(capture: Bytes, frames: NDArray[np.int32], words: NDArray[np.uint32], addresses6: Bytes) -> int:
     """Fill a row of `words` for each (start, end, link type), and 32 bytes of `addresses6` if it is IPv6.
 
     Returns the OR of the protocol words, which tells whether any is IPV6 or UNREAD.
     """
-    seen = 0
+    data, wide, seen = pointer(capture), pointer(addresses6), 0
     for row in range(len(frames)):
         start, end, link = frames[row, 0], frames[row, 1], frames[row, 2]
-        plain = link == _ETHERNET and start + 14 <= end and big16(data, start + 12) == _IPV4
-        at = start + 14 if plain else _find_ip(data, start, end, link)
+        at = _find_ip(data, start, end, link)
         src = dst = ports = 0
         if at < 0:
             protocol = -at
@@ -45,8 +42,8 @@ def read_frames(data: Bytes, frames: NDArray[np.int32], words: NDArray[np.uint32
             protocol, ports = _ipv6(data, at, end)
             if protocol != UNREAD:
                 protocol += IPV6
-                copy16(data, at + 8, addresses6, 32 * row)
-                copy16(data, at + 24, addresses6, 32 * row + 16)
+                copy16(data, at + 8, wide, 32 * row)
+                copy16(data, at + 24, wide, 32 * row + 16)
         else:
             protocol = NOT_IP
         words[row, 0], words[row, 1], words[row, 2], words[row, 3] = src, dst, ports, protocol
@@ -54,8 +51,8 @@ def read_frames(data: Bytes, frames: NDArray[np.int32], words: NDArray[np.uint32
     return seen
 
 
-@jit
-def _find_ip(data: Bytes, at: int, end: int, link: int) -> int:
+@helper
+def _find_ip(data: Pointer, at: int, end: int, link: int) -> int:
     """Where the IP header starts, which may be past the end; or else -NOT_IP or -UNREAD."""
     if link == _ETHERNET:
         kind_at, at = at + 12, at + 14
@@ -89,8 +86,8 @@ def _find_ip(data: Bytes, at: int, end: int, link: int) -> int:
     return -UNREAD
 
 
-@jit
-def _ipv4(data: Bytes, at: int, end: int) -> tuple[int, int]:
+@helper
+def _ipv4(data: Pointer, at: int, end: int) -> tuple[int, int]:
     """The protocol or UNREAD, and the word of ports."""
     size = 4 * (byte(data, at) & 15)
     if at + 20 > end or size < 20:
@@ -101,8 +98,8 @@ def _ipv4(data: Bytes, at: int, end: int) -> tuple[int, int]:
     return _transport(data, byte(data, at + 9), at + size, min(end, at + length) if length else end)
 
 
-@jit
-def _ipv6(data: Bytes, at: int, end: int) -> tuple[int, int]:
+@helper
+def _ipv6(data: Pointer, at: int, end: int) -> tuple[int, int]:
     if at + 40 > end:
         return UNREAD, 0
     protocol, at = byte(data, at + 6), at + 40
@@ -115,7 +112,7 @@ def _ipv6(data: Bytes, at: int, end: int) -> tuple[int, int]:
     return _transport(data, protocol, at, end)
 
 
-@jit
+@helper
 def _transport(data: Bytes, protocol: int, at: int, end: int) -> tuple[int, int]:
     if not WITH_PORTS[protocol]:
         return protocol, 0

@@ -13,8 +13,7 @@ from hotpaths._jit import jit
 from hotpaths.classifier.files import tshark
 from hotpaths.classifier.files.layouts import Layout, Table
 from hotpaths.classifier.files.lines import COMMENT_STARTS
-from hotpaths.classifier.files.octets import byte
-from hotpaths.classifier.files.packets import Bytes
+from hotpaths.classifier.files.octets import Bytes, Pointer, byte, helper, pointer
 from hotpaths.classifier.files.values import EXTENSIONS, PROTOCOLS, WITH_PORTS
 from hotpaths.classifier.model import ADDRESS6, IPV6, MAXIMA
 
@@ -48,13 +47,13 @@ def scan(text: bytes, line_count: int, layout: Layout) -> Scan:
         columns = np.array(list(zip(fields, protocols, strict=True)), np.int64)
         settings = ord(layout.separator), layout.base, tool is not None
     data = np.frombuffer(text, np.uint8)
-    rows, unread = _scan(data, columns, *settings, words, addresses6.view(np.uint8).reshape(-1), left)
+    rows, unread = _scan(data, columns, *settings, words, addresses6.view(np.uint8), left)
     return Scan(words[:rows], addresses6[:rows], left[:unread])
 
 
 @jit
 def _scan(
-    data: Bytes,
+    text: Bytes,
     columns: NDArray[np.int64],
     separator: int,
     base: int,
@@ -65,9 +64,9 @@ def _scan(
 ) -> tuple[int, int]:
     """`columns` has each one's field, and the protocol that a port in it belongs to, if only one.
 
-    Every loop over bytes stops at a newline, and `data` ends in one. Returns the rows filled, and those left.
+    Every loop over bytes stops at a newline, and `text` ends in one. Returns the rows filled, and those left.
     """
-    five = np.empty(5, np.int64)
+    data, wide, five = pointer(text), pointer(addresses6), np.empty(5, np.int64)
     other_separator = _TAB if separator == _SPACE else separator
     at = row = unread = 0
     for line in range(len(words)):
@@ -88,7 +87,7 @@ def _scan(
                 value, after = _value(data, at + quoted, field, base)
                 if field < 2 and (value < 0 or byte(data, after) == _COLON or _DIGIT[byte(data, after)] < 16):
                     value, after = _address6(
-                        data, at + quoted, addresses6, 32 * row + 16 * field, value, after
+                        data, at + quoted, wide, 32 * row + 16 * field, value, after
                     )
                 at = after
                 if value != _EMPTY:
@@ -132,15 +131,15 @@ def _scan(
     return row, unread
 
 
-@jit
-def _skip_blanks(data: Bytes, at: int, separator: int) -> int:
+@helper
+def _skip_blanks(data: Pointer, at: int, separator: int) -> int:
     while byte(data, at) == _SPACE or (byte(data, at) == _TAB and separator != _TAB):
         at += 1
     return at
 
 
-@jit
-def _skip_cell(data: Bytes, at: int, quoted: bool, separator: int, other_separator: int) -> tuple[int, bool]:
+@helper
+def _skip_cell(data: Pointer, at: int, quoted: bool, separator: int, other_separator: int) -> tuple[int, bool]:
     """Where a cell's text ends, and whether it is free of anything that may start a comment."""
     if quoted:
         separator = other_separator = _QUOTE
@@ -152,8 +151,8 @@ def _skip_cell(data: Bytes, at: int, quoted: bool, separator: int, other_separat
         plain, at = plain & (character != _HASH), at + 1
 
 
-@jit
-def _value(data: Bytes, at: int, field: int, base: int) -> tuple[int, int]:
+@helper
+def _value(data: Pointer, at: int, field: int, base: int) -> tuple[int, int]:
     """A number, a dotted address or a protocol's name, and where it ends."""
     start = at
     if byte(data, at) == _ZERO and byte(data, at + 1) | 32 == _X:
@@ -172,18 +171,18 @@ def _value(data: Bytes, at: int, field: int, base: int) -> tuple[int, int]:
     return value if end - start < 14 and value <= _MAXIMA[field] else _UNUSUAL, end
 
 
-@jit
-def _digits(data: Bytes, at: int, base: int) -> tuple[int, int]:
+@helper
+def _digits(data: Pointer, at: int, base: int) -> tuple[int, int]:
     value = 0
     while True:
-        digit = _DIGIT[byte(data, at)]
+        digit = _DIGIT[data[at]]
         if digit >= base:
             return value, at
         value, at = value * base + digit, at + 1
 
 
-@jit
-def _dotted(data: Bytes, start: int, octet: int, end: int) -> tuple[int, int]:
+@helper
+def _dotted(data: Pointer, start: int, octet: int, end: int) -> tuple[int, int]:
     """The address whose first octet has been read. A leading zero could mean octal, so none may have one."""
     value, good = 0, True
     for part in range(4):
@@ -197,8 +196,8 @@ def _dotted(data: Bytes, start: int, octet: int, end: int) -> tuple[int, int]:
     return value if good else _UNUSUAL, end
 
 
-@jit
-def _protocol(data: Bytes, at: int) -> tuple[int, int]:
+@helper
+def _protocol(data: Pointer, at: int) -> tuple[int, int]:
     name, end = 0, at
     while end < at + 7 and (ord("a") <= byte(data, end) | 32 <= ord("z") or _DIGIT[byte(data, end)] < 10):
         name, end = name << 8 | byte(data, end) | 32, end + 1
@@ -208,8 +207,8 @@ def _protocol(data: Bytes, at: int) -> tuple[int, int]:
     return _UNUSUAL, end
 
 
-@jit
-def _address6(data: Bytes, at: int, out: Bytes, to: int, otherwise: int, other_end: int) -> tuple[int, int]:
+@helper
+def _address6(data: Pointer, at: int, out: Pointer, to: int, otherwise: int, other_end: int) -> tuple[int, int]:
     """Write an IPv6 address to `out[to:]`, and return _WIDE and its end; or else the last two."""
     size, gap = 0, -1
     if byte(data, at) == _COLON and byte(data, at + 1) == _COLON:
