@@ -35,11 +35,14 @@ _OFF_THE_NETWORK = {  # otherwise each rank listens on every interface
     "FI_SOCKETS_IFACE": _LOOPBACK,
     "OMPI_MCA_btl": "^tcp",
 }
-_WHEN_OVERSUBSCRIBED = {  # MPICH needs no telling
-    "OMPI_MCA_mpi_yield_when_idle": "1",
+# Open MPI has a slot for each physical core. With leave to exceed them it stops binding ranks, so that is
+# given only when needed. MPICH needs no telling.
+_WHEN_OUT_OF_SLOTS = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",  # Open MPI 4
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",  # Open MPI 5
 }
+_WHEN_OVERSUBSCRIBED = {"OMPI_MCA_mpi_yield_when_idle": "1"}
+_CPUS = Path("/sys/devices/system/cpu")
 
 
 def available() -> bool:
@@ -79,9 +82,22 @@ def launcher(ranks: int) -> tuple[list[str], dict[str, str]]:
         raise RuntimeError("mpiexec was not found: add the 'mpi' extra, or load your cluster's MPI module")
     # MPICH's usual launcher listens on every interface. The one that only forks opens no port.
     mpiexec = shutil.which(f"{mpiexec}.gforker") or mpiexec
-    defaults = _OFF_THE_NETWORK | (_WHEN_OVERSUBSCRIBED if ranks > thread_count(None) else {})
+    defaults = (
+        _OFF_THE_NETWORK
+        | (_WHEN_OUT_OF_SLOTS if ranks > _physical_cores() else {})
+        | (_WHEN_OVERSUBSCRIBED if ranks > thread_count(None) else {})
+    )
     inherited = {name: value for name, value in os.environ.items() if not _OUTER_JOB.match(name)}
     return [mpiexec, "-n", str(ranks)], defaults | inherited
+
+
+def _physical_cores() -> int:
+    """How many this process may use, or 0 if the system does not say."""
+    try:
+        cpus = os.sched_getaffinity(0)
+        return len({(_CPUS / f"cpu{cpu}/topology/thread_siblings_list").read_text() for cpu in cpus})
+    except (AttributeError, OSError):
+        return 0
 
 
 def run(plan: Plan, on_row: Callable[[str, report.Row], object]) -> None:

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hotpaths.comms import grid, rank, sampling
+from hotpaths.comms import grid, local, rank, sampling
 from hotpaths.comms.messages import Buffers
 from hotpaths.comms.plan import Plan
 
@@ -113,3 +113,21 @@ def test_only_the_right_bytes_pass(size):
 )
 def test_launchers_are_recognised(variables, expected):
     assert rank.launched(dict(pair.split("=") for pair in variables.split())) == expected
+
+
+@pytest.mark.parametrize(
+    ("ranks", "exceeds", "yields"), [(2, False, False), (3, True, False), (4, True, True)]
+)
+def test_open_mpis_slots_are_the_physical_cores_that_we_may_use(
+    tmp_path, monkeypatch, ranks, exceeds, yields
+):
+    for cpu in range(8):
+        (tmp_path / f"cpu{cpu}/topology").mkdir(parents=True)
+        (tmp_path / f"cpu{cpu}/topology/thread_siblings_list").write_text(f"{cpu % 4},{cpu % 4 + 4}\n")
+    monkeypatch.setattr(local, "_CPUS", tmp_path)
+    monkeypatch.setattr(local, "find_tool", lambda _: "/open-mpi/mpiexec")
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1, 4}, raising=False)
+    variables = local.launcher(ranks)[1]
+    for name in ("OMPI_MCA_rmaps_base_oversubscribe", "PRTE_MCA_rmaps_default_mapping_policy"):
+        assert (name in variables) == exceeds
+    assert ("OMPI_MCA_mpi_yield_when_idle" in variables) == yields
