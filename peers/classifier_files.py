@@ -66,7 +66,15 @@ def main():
                 output.unlink()
                 taken["inside"].append(seconds(past_start_up, classifier, rules, folder / kind, output))
                 if kind.startswith("pcap") and shutil.which("tcpdump"):
-                    peer = ["tcpdump", "-Z", getpass.getuser(), "-r", folder / kind, "--count", "tcp dst port 80"]
+                    peer = [
+                        "tcpdump",
+                        "-Z",
+                        getpass.getuser(),
+                        "-r",
+                        folder / kind,
+                        "--count",
+                        "tcp dst port 80",
+                    ]
                     taken["tcpdump"].append(seconds(command, peer, folder / "count"))
     assert len(answers) == 1
 

@@ -23,12 +23,14 @@ def test_starpu_recovers_planted_parameters():
     assert (found.a, found.b, found.c) == pytest.approx((2e-3, 1.5, 40), rel=1e-3)
 
 
-def test_noisy_fit_equals_weighted_curve_fit():
+@pytest.mark.parametrize("relative", [True, False])
+def test_noisy_fit_equals_curve_fit(relative):
     y = (1e-4 * X**1.3 + 2) * np.random.default_rng(1).normal(1, 0.03, len(X))
+    scale, sigma = (np.log, None) if relative else (np.asarray, y)
     expected, covariance = curve_fit(
-        lambda x, a, b, c: a * x**b + c, X, y, (1e-4, 1.3, 2), sigma=y, xtol=1e-14, ftol=1e-14
+        lambda x, a, b, c: scale(a * x**b + c), X, scale(y), (1e-4, 1.3, 2), sigma, xtol=1e-14, ftol=1e-14
     )
-    found = fit(X, y)
+    found = fit(X, y, sigma=sigma)
     assert (found.a, found.b, found.c) == pytest.approx(expected, rel=1e-5)
     reach = stats.t.ppf(0.975, len(X) - 3) * np.sqrt(np.diag(covariance))
     ours = (
@@ -47,6 +49,45 @@ def test_accuracy_and_coverage_with_3_percent_noise():
     assert np.mean(np.abs(found.b - b) < 0.1) >= 0.99
     for truth, (low, high) in ((knee**-b, found.a_interval), (b, found.b_interval), (1, found.c_interval)):
         assert 0.93 <= np.mean((low <= truth) & (truth <= high)) <= 0.97
+
+
+@pytest.mark.parametrize(("points", "noise"), [(300, 0.3), (40, 0.5)])
+def test_heavy_noise_brings_no_bias(points, noise):
+    x = np.geomspace(10, 1e4, points)
+    scatter = np.random.default_rng(0).lognormal(0, noise, (1500, points))
+    found = fit(x, (0.01 * x + 1) * scatter)
+    assert np.median(found.predict([10, 1e4]), axis=0) == pytest.approx([1.1, 101], rel=0.03)
+    for truth, (low, high) in ((0.01, found.a_interval), (1, found.b_interval), (1, found.c_interval)):
+        assert 0.92 <= np.mean((low <= truth) & (truth <= high)) <= 0.98
+    assert np.median(fit(x, 5 * scatter).predict(300)) == pytest.approx(5, rel=0.02)
+
+
+@pytest.mark.parametrize("method", ["relative", "starpu"])
+@pytest.mark.parametrize("masked", ["x", "y", "list"])
+def test_masked_points_are_left_out(method, masked):
+    y, gap = (X**1.5 + 4000) * np.random.default_rng(0).normal(1, 0.03, len(X)), X == 512
+    expected = fit(X[~gap], y[~gap], method)
+    y[gap] = np.nan
+    x, y = (np.ma.array(X, mask=gap), y) if masked == "x" else (X, np.ma.masked_invalid(y))
+    found = fit(x, list(y) if masked == "list" else y, method)
+    np.testing.assert_equal((found.b, found.c_interval), (expected.b, expected.c_interval))
+
+
+def test_each_series_of_a_batch_has_its_own_mask():
+    ys = (X**1.5 + 4000) * np.random.default_rng(0).normal(1, 0.03, (4, len(X)))
+    ys[:, 0], ys[3, 7] = 0, -1
+    sigma = np.ma.array(X, mask=X[0] == X)
+    found = fit(
+        X, [np.ma.array(y, mask=top < X) for y, top in zip(ys, X[[11, 6, 2, 11]], strict=True)], sigma=sigma
+    )
+    for row, used in enumerate([slice(1, 12), slice(1, 7)]):
+        alone = fit(X[used], ys[row, used], sigma=X[used])
+        assert [end[row] for end in found.b_interval] == pytest.approx(alone.b_interval)
+    assert found.errors == {
+        2: "this fit needs at least 3 distinct values of x; got 2 that are not masked",
+        3: "y[7] is -1.0, but every value must be positive and finite",
+    }
+    assert found.predict(sigma).mask[:, 0].all()
 
 
 def test_nist_danwood():

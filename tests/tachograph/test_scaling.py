@@ -119,8 +119,10 @@ def test_n_log_n_is_scipys_fit_and_is_not_offered_for_powers(log_a, overhead, se
     times = 10**log_a * (np.array([n * np.log2(n), n, n**1.5]) + overhead) * noise
     laws = fit_laws(n, times)
     assert np.isnan(laws.log_a).tolist() == [False, True, True]
-    (a, c), _ = nnls(np.c_[n * np.log2(n), np.ones(10)] / times[0][:, None], np.ones(10))
-    assert (laws.log_a[0], laws.log_c[0]) == pytest.approx((a, c), rel=1e-5, abs=1e-16)
+    terms, found = np.c_[n * np.log2(n), np.ones(10)], (laws.log_a[0], laws.log_c[0])
+    law = terms @ found  # at the least squares of log y, the linearised problem has the same solution
+    expected, _ = nnls(terms / law[:, None], 1 + np.log(times[0] / law))
+    assert found == pytest.approx(expected, rel=1e-5, abs=1e-16)
 
 
 def test_predictions_follow_n_log_n_where_it_fits_better(tmp_path):

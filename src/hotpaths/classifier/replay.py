@@ -18,7 +18,12 @@ _CELL = 16  # bytes for each outcome's line, the last of which is the line's len
 
 
 def write_answers(
-    classifier: Classifier, rules: Rules, pieces: Iterable[Headers], values: bool, file: BinaryIO, overlap: bool
+    classifier: Classifier,
+    rules: Rules,
+    pieces: Iterable[Headers],
+    values: bool,
+    file: BinaryIO,
+    overlap: bool,
 ) -> None:
     """A line for each header, flushed after each piece. With `overlap`, the next piece is read meanwhile."""
     lines = [f"{label}\n" for label in _labels(rules, values)]

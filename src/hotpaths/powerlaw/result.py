@@ -16,7 +16,7 @@ class Fit:
     """
 
     def __init__(
-        self, table: NDArray[np.float64], freedom: int, confidence: float, errors: dict[int, str]
+        self, table: NDArray[np.float64], freedom: Any, confidence: float, errors: dict[int, str]
     ) -> None:
         self._table, self._freedom = table, freedom
         self.confidence, self.errors = confidence, errors
@@ -66,7 +66,7 @@ class Fit:
 
     def predict(self, x: ArrayLike) -> Any:
         """The law's value at `x`. For many series the result has one row per series."""
-        x = np.asarray(x, dtype=np.float64)
+        x = x.astype(np.float64) if isinstance(x, np.ma.MaskedArray) else np.asarray(x, np.float64)
         a, b, c = (np.reshape(p, np.shape(p) + (1,) * x.ndim) for p in (self.a, self.b, self.c))
         return a * x**b + c
 
@@ -74,10 +74,11 @@ class Fit:
         return self._quantile * self._column(column)
 
     @cached_property
-    def _quantile(self) -> float:
+    def _quantile(self) -> Any:
         from scipy.special import stdtrit
 
-        return float(stdtrit(max(1, self._freedom), (1 + self.confidence) / 2))
+        quantile = stdtrit(np.maximum(1, self._freedom), (1 + self.confidence) / 2)
+        return quantile if quantile.ndim else float(quantile)
 
     def __repr__(self) -> str:
         if self._table.ndim == 2:

@@ -13,6 +13,7 @@ POOR_FIT = 0.2  # a misfit
 _LUCK = 0.01  # how likely plain n may be, relative to n log n
 _NEW_EXPONENT = 0.35
 _NOISE = 0.1
+_PASSES = 8
 
 
 class Laws(NamedTuple):
@@ -65,13 +66,19 @@ def _n_log_n(x: Floats, ys: Floats, power_misfit: Floats) -> Floats:
 
 
 def _line(x: Floats, ys: Floats) -> Floats:
-    """a, c and the misfit of a × x + c, by least squares on the relative error, with c at least 0."""
+    """a, c and the misfit of a × x + c, with c at least 0, by least squares on log y as `fit` has it."""
+    fitted = ys
     with np.errstate(all="ignore"):
-        u, v = x / ys, 1 / ys
-        uu, uv, vv, su, sv = (np.sum(term, axis=1) for term in (u * u, u * v, v * v, u, v))
-        c = np.maximum((uu * sv - uv * su) / (uu * vv - uv**2), 0)
-        a = (su - c * uv) / uu
-        return np.array([a, c, np.sqrt(np.mean((a[:, None] * u + c[:, None] * v - 1) ** 2, axis=1))])
+        for _ in range(_PASSES):
+            u, v, target = x / fitted, 1 / fitted, 1 + np.log(ys / fitted)
+            uu, uv, vv, su, sv = (
+                np.sum(term, axis=1) for term in (u * u, u * v, v * v, u * target, v * target)
+            )
+            c = np.maximum((uu * sv - uv * su) / (uu * vv - uv**2), 0)
+            a = (su - c * uv) / uu
+            law = a[:, None] * x + c[:, None]
+            fitted = law.clip(fitted / 2, fitted * 2)
+        return np.array([a, c, np.sqrt(np.mean((law / ys - 1) ** 2, axis=1))])
 
 
 def describe_change(sizes: NDArray, before: NDArray, after: NDArray) -> str:

@@ -37,7 +37,7 @@ def _loader(bits: int, big_endian: bool) -> Any:
     @intrinsic
     def load(_: Any, data: Any, at: Any) -> Any:
         def generate(context: Any, b: Any, signature: Any, args: Any) -> Any:
-            value = b.load(_offset(b, *args, ir.IntType(bits)), align=1)
+            value = b.load(_offset(b, args[0], args[1], ir.IntType(bits)), align=1)
             return b.zext(b.bswap(value) if big_endian else value, ir.IntType(64))
 
         return types.int64(data, types.intp), generate
@@ -54,7 +54,7 @@ def copy16(_: Any, source: Any, start: Any, target: Any, at: Any) -> Any:
     """Copy 16 bytes from `source[start]` to `target[at]`."""
 
     def generate(context: Any, b: Any, signature: Any, args: Any) -> None:
-        value = b.load(_offset(b, *args[:2], vector(8, 16)), align=1)
-        b.store(value, _offset(b, *args[2:], vector(8, 16)), align=1)
+        value = b.load(_offset(b, args[0], args[1], vector(8, 16)), align=1)
+        b.store(value, _offset(b, args[2], args[3], vector(8, 16)), align=1)
 
     return types.void(source, types.intp, target, types.intp), generate

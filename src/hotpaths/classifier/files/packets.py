@@ -20,7 +20,9 @@ _FRAGMENT = 44
 
 
 @jit
-def read_frames(capture: Bytes, frames: NDArray[np.int32], words: NDArray[np.uint32], addresses6: Bytes) -> int:
+def read_frames(
+    capture: Bytes, frames: NDArray[np.int32], words: NDArray[np.uint32], addresses6: Bytes
+) -> int:
     """Fill a row of `words` for each (start, end, link type), and 32 bytes of `addresses6` if it is IPv6.
 
     Returns the OR of the protocol words, which tells whether any is IPV6 or UNREAD.

@@ -86,9 +86,7 @@ def _scan(
             else:
                 value, after = _value(data, at + quoted, field, base)
                 if field < 2 and (value < 0 or byte(data, after) == _COLON or _DIGIT[byte(data, after)] < 16):
-                    value, after = _address6(
-                        data, at + quoted, wide, 32 * row + 16 * field, value, after
-                    )
+                    value, after = _address6(data, at + quoted, wide, 32 * row + 16 * field, value, after)
                 at = after
                 if value != _EMPTY:
                     usual &= value != _UNUSUAL and five[field] == _EMPTY
@@ -139,7 +137,9 @@ def _skip_blanks(data: Pointer, at: int, separator: int) -> int:
 
 
 @helper
-def _skip_cell(data: Pointer, at: int, quoted: bool, separator: int, other_separator: int) -> tuple[int, bool]:
+def _skip_cell(
+    data: Pointer, at: int, quoted: bool, separator: int, other_separator: int
+) -> tuple[int, bool]:
     """Where a cell's text ends, and whether it is free of anything that may start a comment."""
     if quoted:
         separator = other_separator = _QUOTE
@@ -208,7 +208,9 @@ def _protocol(data: Pointer, at: int) -> tuple[int, int]:
 
 
 @helper
-def _address6(data: Pointer, at: int, out: Pointer, to: int, otherwise: int, other_end: int) -> tuple[int, int]:
+def _address6(
+    data: Pointer, at: int, out: Pointer, to: int, otherwise: int, other_end: int
+) -> tuple[int, int]:
     """Write an IPv6 address to `out[to:]`, and return _WIDE and its end; or else the last two."""
     size, gap = 0, -1
     if byte(data, at) == _COLON and byte(data, at + 1) == _COLON:
