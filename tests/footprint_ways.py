@@ -256,6 +256,11 @@ AFFECTING = {
         "def rare(): return random.random() < 0.05\ndef run():\n if rare(): return f()",
         "suite/bench.py": SUITE + "more_calls = 100",
     },
+    "by a kept generator": {
+        "lib/__init__.py": "import random\nR = random.Random(0)\ndef f(): return «1¦2»\n"
+        "def run():\n if R.random() < 0.05: return f()",
+        "suite/bench.py": SUITE + "more_calls = 100",
+    },
     "set-up": {
         "lib/__init__.py": FUNCTION,
         "suite/bench.py": "import lib\nL = []\ndef setup(): L.append(lib.f())\ndef time_it(): return L",
@@ -297,6 +302,8 @@ HARMLESS = {
     "another class": "class A: pass\nclass B(A):\n «pass¦def f(s): pass»\n«¦class E(Exception): pass»\n"
     "def run(): return bool(A())",
     "another branch": FUNCTION + "\ndef run(slow=False): return f() if slow else 1",
+    "a branch that a seeded generator never takes": "import random\n" + FUNCTION + "\n"
+    "def run(seed=0):\n if random.Random(seed).random() < 0.05: return f()",
     "another constant": two("from .other import *\ndef run(): return M", "M = 1\nN = «1¦2»\nK = [N]"),
     "a constant of the same name": two("from . import other\nN = 1\ndef run(): return N", VALUE),
     "a new function": two(

@@ -203,7 +203,7 @@ class Decider:
         starts = set(footprint.compiled if footprint.compilers else ())
         if "concurrent" in footprint.traits:
             starts |= footprint.functions
-        elif any(map(self._may_vary, footprint.measured)):
+        elif any(self._may_vary(name, "draws" in footprint.traits) for name in footprint.measured):
             starts |= footprint.measured
         leads = self._leading_to(frozenset(changed), footprint.modules.union(edited)) if starts else {}
         for start in sorted(starts):
@@ -212,7 +212,7 @@ class Decider:
                 file, name = origins.get((file, name), (file, name))
                 yield f"may reach `{name}` from `{start[1]}`, changed in {shown(file)}"
 
-    def _may_vary(self, function: Name) -> bool:
+    def _may_vary(self, function: Name, draws: bool) -> bool:
         module = self.changes.outline(function[0])
         code = module and module.functions.get(function[1])
-        return not code or effects.may_vary(code)
+        return not code or effects.may_vary(code, draws)

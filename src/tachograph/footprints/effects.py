@@ -22,20 +22,12 @@ _READ_BY_PYTHON = {
 _OWN_GLOBALS = {"eval", "exec", "globals"}
 _OWN_GLOBALS_IF_BARE = {"dir", "locals", "vars"}
 _ANY_GLOBALS = {"__globals__", "__subclasses__", "f_globals", "f_locals", "get_objects", "get_referrers"}
-_CHANCE_AND_TIME = {
-    *(
-        "choice",
-        "choices",
-        "default_rng",
-        "getpid",
-        "getrandbits",
-        "id",
-        "integers",
-        "rand",
-        "randint",
-        "randn",
-    ),
-    *("random", "randrange", "sample", "secrets", "shuffle", "uniform", "urandom", "uuid4"),
+_DRAWS = {
+    *("choice", "choices", "default_rng", "getrandbits", "integers", "rand", "randint", "randn", "random"),
+    *("randrange", "sample", "shuffle", "uniform"),
+}
+_UNSEEDED = {
+    *("getpid", "id", "secrets", "SystemRandom", "urandom", "uuid4"),
     *(
         "monotonic",
         "monotonic_ns",
@@ -189,9 +181,12 @@ def _docstring_results(code: Code) -> list[str]:
 
 
 @functools.lru_cache(maxsize=4096)
-def may_vary(code: Code) -> bool:
-    """Whether its path may depend on chance, on a clock, or on how often it was called before."""
-    if code.words & _CHANCE_AND_TIME:
+def may_vary(code: Code, draws: bool) -> bool:
+    """Whether its path may depend on chance, on a clock, or on how often it was called before.
+
+    Without `draws`, every call was seen to get the same random numbers.
+    """
+    if code.words & _UNSEEDED or (draws and code.words & _DRAWS):
         return True
     for part in code.parts:
         match part:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 # Raise it when the tracer records more, or a field changes its meaning. Stored footprints are then dropped.
-VERSION = 1
+VERSION = 2
 
 Name = tuple[str, str]  # a file, and a name in it
 
@@ -28,7 +28,7 @@ class Footprint:
     folders: frozenset[str] = frozenset()  # that were listed
     native: frozenset[str] = frozenset()  # loaded extensions and libraries
     sought: frozenset[str] = frozenset()  # the last parts of the module names that were looked for
-    traits: frozenset[str] = frozenset()  # "concurrent" and "reads docstrings"
+    traits: frozenset[str] = frozenset()  # "concurrent", "draws" new random numbers, "reads docstrings"
     opaque: frozenset[str] = frozenset()  # what it did that could not be followed
 
     @classmethod

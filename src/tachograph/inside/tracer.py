@@ -19,6 +19,7 @@ from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, Iterator
 
 from . import frames, tracer_names
+from .generators import Generators
 
 _PROCESS_EVENTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork", "os.forkpty")
 _FILE_EVENTS = {  # with the field that each fills
@@ -61,6 +62,7 @@ class Tracer:
         self.code: list[tuple[str, str, CodeType]] = []  # what was done with it, and its file
         self.function_names: dict[int, str] = {}  # by the id of their code
         self.sought: set[str] = set()
+        self.generators = Generators()
         self.is_measuring = self.is_active = self.asked_the_system = False
         self.monitoring = getattr(sys, "monitoring", None)
 
@@ -88,6 +90,7 @@ class Tracer:
             self.seen = {}
             if self.monitoring:
                 self.monitoring.restart_events()
+        states = self.generators.states() if measuring else None
         self.is_measuring, self.is_active, self.asked_the_system = measuring, True, False
         ended = resource.getrusage(resource.RUSAGE_CHILDREN)
         try:
@@ -95,6 +98,10 @@ class Tracer:
             gc.collect(1)  # finalisers and callbacks would run sooner or later
         finally:
             self.is_active = False
+            if not measuring:
+                self.generators.collect()
+            elif states is None or states != self.generators.states():
+                self.found["traits"].add("draws")
             # Native code and multiprocessing start processes without an audit event.
             has_ended = ended != resource.getrusage(resource.RUSAGE_CHILDREN) and not self.asked_the_system
             if has_ended or _has_child():

@@ -162,3 +162,18 @@ def test_a_statement_that_would_fail_affects_those_that_import_it(tmp_path):
 @pytest.mark.parametrize("statement", ["from os import pth", "import json.tol", "import msvcrt"])
 def test_a_new_standard_import_that_fails_affects_those_that_import_it(tmp_path, statement):
     assert why(*install(tmp_path, f"«¦{statement}»\ndef run(): pass"))
+
+
+@pytest.mark.parametrize(
+    ("before", "draw", "is_chance"),
+    [
+        ("np.random.seed(0)", "np.random.random()", True),
+        ("R = np.random.default_rng(0)", "R.random()", True),
+        ("", "np.random.seed(0) or np.random.random()", False),
+        ("", "np.random.default_rng(0).random()", False),
+    ],
+)
+def test_numpys_generators_are_chance_unless_each_call_seeds_them(tmp_path, before, draw, is_chance):
+    way = f"import numpy as np\n{before}\ndef f(): return «1¦2»\ndef run():\n if ({draw}) < 0.01: return f()"
+    base, head = install(tmp_path, way)
+    assert bool(Decider(base, head).why_affected(run(base, [sys.executable])[1])) == is_chance
