@@ -1,15 +1,13 @@
 """What a maintainer is told: by `steps`, in the feed, and in GitHub's issues."""
 
 import json
-import threading
 import xml.etree.ElementTree as ET
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import pytest
 from fake_history import NAME, FakeHistory
 from markdown_it import MarkdownIt
+from mock_issues import serving_issues
 from sites import chromium, visiting
 from toy import Toy
 from typer.testing import CliRunner
@@ -22,55 +20,12 @@ from tachograph.report.steps import print_news
 from tachograph.site.publish import publish_folder
 
 SUBJECT = "Ask @team | <img src=x> `about` #1 --> <!-- tachograph regression: abc -->"
-PAGE = 2
-
-
-class GitHub(BaseHTTPRequestHandler):
-    """The issues of o/r, two to a page."""
-
-    def answer(self):
-        issues, url = self.server.issues, urlsplit(self.path)
-        fields = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
-        status, reply, link = 200, {}, None
-        if self.headers["Authorization"] != "Bearer secret":
-            status, reply = 403, {"message": "Resource not accessible by integration"}
-        elif self.command == "GET":
-            query = {key: value for key, (value,) in parse_qs(url.query).items()}
-            page, own = int(query.get("page", 0)), [i for i in issues if i["state"] == query["state"]]
-            reply = own[PAGE * page : PAGE * (page + 1)]
-            if own[PAGE * (page + 1) :]:
-                link = f"{self.server.url}/repositories/1/issues?state={query['state']}&page={page + 1}"
-        elif url.path == "/repos/o/r/issues":
-            reply = self.server.add(**fields)
-        else:
-            issue = issues[int(url.path.split("/")[5]) - 1]
-            issue.update(fields) if self.command == "PATCH" else issue["comments"].append(fields["body"])
-        self.send_response(status)
-        if link:
-            self.send_header("Link", f'<{link}>; rel="next"')
-        self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
-
-    do_GET = do_POST = do_PATCH = answer
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture
 def github():
-    with HTTPServer(("127.0.0.1", 0), GitHub) as server:
-        server.issues, server.url = [], f"http://127.0.0.1:{server.server_port}"
-
-        def add(**fields):
-            usual = {"state": "open", "user": {"type": "Bot"}, "author_association": "NONE", "comments": []}
-            server.issues.append({"number": len(server.issues) + 1, "body": None, **usual, **fields})
-            return server.issues[-1]
-
-        server.add = add
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+    with serving_issues() as server:
         yield server
-        server.shutdown()
 
 
 class Project(FakeHistory):

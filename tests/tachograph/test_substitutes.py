@@ -2,10 +2,13 @@
 
 import pytest
 from asv.config import Config
+from toy import Toy
 
 from tachograph.asv_compat import environments, substitutes
 from tachograph.asv_compat.environments import THIS_PYTHON
+from tachograph.asv_compat.project import open_project
 from tachograph.errors import TachographError
+from tachograph.history.commits import tips
 
 
 @pytest.fixture
@@ -44,3 +47,10 @@ def test_virtualenv_stands_in_and_says_so(choose):
 def test_nothing_stands_in_where_it_would_measure_something_else(choose, specs, keys, cause):
     with pytest.raises(TachographError, match=cause):
         choose(*specs, **keys)
+
+
+def test_a_configuration_without_branches_finds_main(tmp_path):
+    toy = Toy(tmp_path, "env")
+    commit = toy.commit({"asv.conf.json": '{"version": 1, "repo": "."}'})
+    with open_project(toy.root / "asv.conf.json") as project:
+        assert tips(project) == [commit]

@@ -74,9 +74,10 @@ class Sources:
         names = {(name or optional).decode() for name, optional in _IMPORT.findall(text)}
         imported = set(map(canonicalize_name, names - sys.stdlib_module_names))
         chosen = [requirement for name, own in sets.items() if _FOR_TESTS.search(name) for requirement in own]
-        for requirement in (requirement for name, own in sets.items() if name for requirement in own):
+        for name, requirement in ((name, line) for name, own in sets.items() if name for line in own):
             package = canonicalize_name(requirement.name)
-            if (package in imported or package.startswith("pytest")) and not _has(chosen, package):
+            is_plugin = package in _PLUGINS or (package.startswith("pytest") and "dev" in name)
+            if (is_plugin or package in imported) and not _has(chosen, package):
                 chosen.append(requirement)
         if b"codspeed_benchmark" in text and not _has(chosen, "pytest-codspeed"):
             chosen.append(Requirement("pytest-codspeed"))

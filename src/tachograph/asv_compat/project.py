@@ -128,11 +128,21 @@ def open_project(
                 log.warning(f"Going on without the repository {conf.repo}")
                 repo = None
             log.flush()
-            yield Project(conf, repo, path)
+            project = Project(conf, repo, path)
+            if repo and repo.dvcs == "git" and conf.branches == [None]:
+                conf.branches = [_unnamed_branch(project)]
+            yield project
     except (UserError, ProcessError) as error:
         raise TachographError(str(error)) from None
     finally:
         log.flush()
+
+
+def _unnamed_branch(project: Project) -> str:
+    """asv takes the name that `git init` would give, which a clone need not have."""
+    names = project.repo.get_branch_name(), "main", "master"
+    found = (n for n in names if project.git("branch", "--all", "--list", n, f"origin/{n}"))
+    return next(found, names[0])
 
 
 def _clone_around(conf: Any) -> str | None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from . import installed
+from .tracer_names import file_of
 
 DEFINES_BENCHMARKS = re.compile(rb"def test\w*\([^)]*benchmark|mark\.(codspeed_)?benchmark\b")
 _TEST_CODE = re.compile(r"conftest|tests|(test|bench)_\w+|\w+_test")
@@ -83,7 +84,7 @@ class InstallFirst:
     def check(self) -> None:
         """Fail if the working tree's code was measured."""
         installed.check_origin(self.tests)
-        files = {name: vars(module).get("__file__") for name, module in list(sys.modules.items()) if module}
+        files = {name: file_of(module) for name, module in list(sys.modules.items())}
         if any(name.partition(".")[0] in self.packages for name in files.keys() - self.tests):
             return
         for name, file in files.items():

@@ -129,7 +129,7 @@ class Tracer:
             paths = {line.split(None, 5)[-1].rstrip("\n") for line in maps if " /" in line}
             found["native"].update(filter(None, map(self.key, paths)))
         for name in list(self.sought):
-            path = _file_of(sys.modules.get(name))
+            path = tracer_names.file_of(sys.modules.get(name))
             if name not in sys.builtin_module_names and (not path or self.key(path)):
                 found["sought"].add(name.rpartition(".")[2])
         if any(
@@ -149,7 +149,7 @@ class Tracer:
         return sys.gettrace() == self._on_call
 
     def _loaded_files(self) -> set[str]:
-        files = filter(None, map(_file_of, list(sys.modules.values())))
+        files = filter(None, map(tracer_names.file_of, list(sys.modules.values())))
         return set(filter(None, map(self.key, files)))
 
     def _on_start(self, code: CodeType, offset: int) -> Any:
@@ -268,13 +268,6 @@ class Tracer:
                 if owner:
                     break
         self.found[field].add(file)
-
-
-def _file_of(module: Any) -> str | None:
-    """Asking a lazy module for an attribute would load it."""
-    is_module = issubclass(type(module), ModuleType)
-    file = ModuleType.__getattribute__(module, "__dict__").get("__file__") if is_module else None
-    return file if isinstance(file, str) else None
 
 
 def _has_child() -> bool:

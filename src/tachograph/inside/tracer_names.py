@@ -9,7 +9,7 @@ import inspect
 import os
 import re
 from types import CodeType, FrameType, ModuleType
-from typing import Callable, Iterator
+from typing import Any, Callable, Iterator
 
 
 def without_version(path: str) -> str:
@@ -70,3 +70,10 @@ def name_being_assigned(frame: FrameType) -> str:
         if instruction.offset > frame.f_lasti and instruction.opname not in ("CALL", "LOAD_ATTR"):
             return str(instruction.argval) if instruction.opname == "STORE_NAME" else ""
     return ""
+
+
+def file_of(module: Any) -> str | None:
+    """Asking a lazy module for an attribute would load it."""
+    is_module = issubclass(type(module), ModuleType)
+    file = ModuleType.__getattribute__(module, "__dict__").get("__file__") if is_module else None
+    return file if isinstance(file, str) else None

@@ -88,6 +88,7 @@ def test_a_later_run_for_the_commit_has_the_last_word(github):
 def test_the_jobs_that_can_write_need_only_the_light_install():
     code = (
         "import runpy, sys; sys.modules.update(dict.fromkeys(['asv', 'numpy', 'packaging', 'psutil']));"
-        f"runpy.run_path({str(ROOT / '.github/scripts/summarize.py')!r}); import tachograph.cli"
+        f"runpy.run_path({str(ROOT / '.github/scripts/summarize.py')!r});"
+        "import tachograph.cli, tachograph.report.alerts"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
