@@ -9,7 +9,7 @@ from tachograph.builds.builder import Builder, BuildFailed
 from tachograph.engine.engine import Engine
 from tachograph.engine.rounds import Side
 from tachograph.engine.sampling import Progress
-from tachograph.find import lines
+from tachograph.find import edits, lines
 from tachograph.history.equivalence import Equivalence
 from tachograph.history.rules import Rule
 from tachograph.history.selection import unaffected_cases
@@ -57,6 +57,14 @@ class RealBench:
         if not self._both_build(commit, other):
             return ()
         return unaffected_cases(self._engine, *self.sides(commit, other), cases)
+
+    def likely(self, line: Sequence[str], cases: Sequence[Case]) -> Collection[str]:
+        built = [end for end in (line[0], line[-1]) if self._equivalence and self._builds.get(end)]
+        traces = (self._engine.trace(self.sides(end, end)[0], cases) for end in built)
+        functions = {
+            name for own in traces for found in own.values() for name in found.measured | found.compiled
+        }
+        return edits.editing(self._project, line, functions)
 
     def merged(self, commit: str, known: Sequence[str]) -> list[Sequence[str]]:
         return lines.merged(self._project, commit, known)

@@ -32,6 +32,9 @@ class Bench(Protocol):
 
     def unaffected(self, commit: str, other: str, cases: Sequence[Case]) -> Collection[CaseId]: ...
 
+    def likely(self, line: Line, cases: Sequence[Case]) -> Collection[str]:
+        """The commits that edit a function which the cases call."""
+
     def merged(self, commit: str, known: Sequence[str]) -> list[Line]:
         """For each parent of a merge but `known[-1]`, its commits that `known` lack, after their fork."""
 
@@ -110,8 +113,7 @@ class Search:
         """`changes` lie between the line's ends. `known` are the commits that it was merged into."""
         steps: list[Step] = []
         while changes:
-            tried = [i for i, c in enumerate(line) if all((c, key) in self._unusable for key in changes)]
-            if (middle := next_between(len(line), tried)) is None:
+            if (middle := self._middle(line, changes)) is None:
                 return steps + self._confirm(line, changes, known)
             halves = line[: middle + 1], line[middle:]
             shares = self._split(halves, changes)
@@ -119,6 +121,15 @@ class Search:
             changes = {key: change for key, change in changes.items() if key not in shares[0]}
             self._unusable |= {(line[middle], key) for key in changes}
         return steps
+
+    def _middle(self, line: Line, keys: Collection[CaseId]) -> int | None:
+        """Where to halve the likely commits, or else the line. None if nothing between can be measured."""
+        tried = [i for i, commit in enumerate(line) if all((commit, key) in self._unusable for key in keys)]
+        if (middle := next_between(len(line), tried)) is None or tried:
+            return middle
+        likely = self._bench.likely(line, self._select(keys))
+        borders = [i for i in range(1, len(line) - 1) if line[i] in likely or line[i + 1] in likely]
+        return borders[len(borders) // 2] if borders else middle
 
     def _split(self, halves: tuple[Line, Line], changes: Changes) -> tuple[Changes, Changes]:
         """Each half's share of the changes, for the cases that work at the commit between."""

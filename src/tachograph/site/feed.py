@@ -12,14 +12,14 @@ from tachograph.history.reading.change import Change, Listing, by_cause
 from tachograph.report.steps import cause_text, explanation, row
 from tachograph.text import count, one_line
 
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
 
 def write_feed(path: Path, project: str, listing: Listing) -> None:
     entries = [_entry(key, changes) for key, changes in by_cause(listing.changes).items()]
     entries.sort(key=lambda entry: entry.updated, reverse=True)
-    name = one_line(project)
-    write_atom(
-        str(path), entries, "tachograph", f"{name} performance", "tachograph.invalid", link="index.html"
-    )
+    title, updated = f"{one_line(project)} performance", entries[0].updated if entries else _EPOCH
+    write_atom(str(path), entries, "tachograph", title, "tachograph.invalid", updated, "index.html")
 
 
 def _entry(key: str, changes: Sequence[Change]) -> FeedEntry:
@@ -37,5 +37,5 @@ def _entry(key: str, changes: Sequence[Change]) -> FeedEntry:
         f"index.html#!{urlencode({'q': first.commit[:8]})}",
         f"<ul>{''.join(map(item, changes))}</ul>",
         id_context=[key],
-        id_date=datetime.fromtimestamp(0, UTC),
+        id_date=_EPOCH,
     )

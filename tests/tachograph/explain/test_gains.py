@@ -94,5 +94,5 @@ def test_the_flame_graph_opens_offline_and_keeps_names_as_text(tmp_path):
     with chromium() as browser:
         page = browser.new_page(offline=True)
         page.goto((tmp_path / "index.html").as_uri())
-        assert page.locator(".slicetext", has_text="script").text_content() == f"{name} +2 s"
+        assert page.locator("text.slicetext", has_text="script").text_content() == f"{name} +2 s"
         assert (page.locator("h2").inner_text(), page.locator("a").count()) == (name, 0)

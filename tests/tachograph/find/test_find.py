@@ -5,7 +5,8 @@ import json
 import pytest
 from toy import Toy
 
-pytestmark = pytest.mark.e2e
+from tachograph.asv_compat.project import open_project
+from tachograph.find import edits, lines
 
 SUITE = """
     from toy import left, right
@@ -24,11 +25,29 @@ def find(toy, *arguments, status):
     return output, json.loads(path.read_text())["steps"]
 
 
+def test_the_commits_that_edit_a_function(tmp_path):
+    toy = Toy(tmp_path, tmp_path / "env")
+    sources = [
+        "def cost(): return 1",
+        "def cost(): return 1 # Why",
+        "def cost(): return 2",
+        "def cost(): return 2\ndef other(): return 3",
+    ]
+    line = [toy.commit({}), *(toy.commit({"src/toy/left.py": source}) for source in sources)]
+    with open_project(toy.root / "asv.conf.json") as project:
+        assert lines.between(project, line[0], line[-1]) == line
+        assert edits.editing(project, line, [("site/toy/left.py", "cost")]) == {line[1], line[3]}
+        toy.git("switch", "--quiet", "--detach", line[2])
+        aside = toy.commit({}, "Aside")
+        assert lines.between(project, aside, line[-1]) == [aside, *line[2:]]
+
+
+@pytest.mark.e2e
 def test_merges_gains_and_commits_that_do_not_build(tmp_path, env_dir):
     toy = Toy(tmp_path, env_dir)
     first = toy.commit({"benchmarks/suite.py": SUITE, **cost("left", 8), **cost("right", 1)})
     gain = toy.commit(cost("left", 4), "Halve the cost")
-    broken = toy.commit({"requires.txt": "", "backend.py": "raise SystemExit(1)"})
+    broken = toy.commit({**cost("left", 3), "backend.py": "raise SystemExit(1)"})
     toy.git("revert", "--no-edit", broken)
     toy.git("switch", "--quiet", "--create", "topic", first)
     culprit = toy.commit(cost("right", 5), "Do [bold]more[/bold]")

@@ -17,7 +17,7 @@ class FakeBench(FakeHistory):
         for (case, place), ratio in steps.items():
             truth[place:, case] *= ratio
         super().__init__(None, truth, **options)
-        self.built, self.compared = set(), 0
+        self.built, self.compared, self.edits = set(), 0, ()
 
     def measure(self, base, head, cases, rule):
         self.built |= {base, head}
@@ -30,6 +30,9 @@ class FakeBench(FakeHistory):
         first, last = sorted((self.place[commit], self.place[other]))
         is_affected = self.affecting is None or any(first < place <= last for place in self.affecting)
         return [] if is_affected else [case.id for case in cases]
+
+    def likely(self, line, cases):
+        return [self.commits[place] for place in self.edits]
 
     def merged(self, commit, known):
         return []
@@ -100,6 +103,14 @@ def test_footprints_spare_comparisons_and_hide_nothing(affecting):
     bench.affecting = affecting
     assert [step[:4] for step in bench.find()] == [(0, 20, 21, "commit")]
     assert (bench.compared == 3) == (affecting == {21})
+
+
+@pytest.mark.parametrize(("edits", "most_builds"), [([300], 4), ([7, 300, 410], 5), ([7, 410], 15)])
+def test_commits_that_edit_the_case_are_tried_first(edits, most_builds):
+    bench = FakeBench(500, {(0, 300): 1.2})
+    bench.edits = edits
+    assert [step[:4] for step in bench.find()] == [(0, 299, 300, "commit")]
+    assert len(bench.built) <= most_builds
 
 
 def test_small_changes_that_add_up_are_a_creep():
