@@ -65,6 +65,28 @@ class AccessListFull(AccessList):
     params = [[100_000]]
 
 
+class Nested(Suite):
+    """Each rule encloses the one before. Headers lie on a diagonal through them all."""
+
+    version = "1"
+    rules = headers = 100_000
+
+    def work_done(self):
+        return {"packets": self.headers}
+
+    def setup(self):
+        classifier, make_rules, make_headers = (
+            need("hotpaths.classifier", name) for name in ("Classifier", "make_rules", "make_headers")
+        )
+        top, reach = np.array([2**32 - 1, 2**32 - 1, 65535, 65535, 255]), np.arange(self.rules)[:, None]
+        low, high = np.maximum(top // 2 - reach, 0), np.minimum(top // 2 + reach, top)
+        self.classifier = classifier(make_rules(low, high), threads=THREADS)
+        self.made_headers = make_headers(*np.random.RandomState(0).permutation(high).T)
+
+    def time_classify(self):
+        self.classifier.classify(self.made_headers)
+
+
 class Read(Suite):
     """From a file in the page cache to headers. The CSV has dotted addresses and named protocols."""
 

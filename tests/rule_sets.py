@@ -18,6 +18,12 @@ def rule_set(kind, count, seed=0):
         return make_rules(
             low, np.minimum(low + rng.geometric([0.02, 0.1, 0.002, 0.01, 0.1], (count, 5)) - 1, TOP)
         )
+    if kind == "nests":  # five of them at once, a little uneven, with some stray rules
+        centre = rng.integers(TOP // 4, TOP // 2, (5, 5))[rng.integers(5, size=count)]
+        reach = np.arange(count)[:, None] * [7, 300, 0, 0, 0] + rng.integers(1, 30, (count, 5))
+        stray = rng.random((count, 1)) < 0.01
+        centre = np.where(stray, rng.integers(TOP // 4, TOP // 2, (count, 5)), centre)
+        return make_rules(np.maximum(centre - reach, 0), centre + reach)
     reach = np.arange(count)[:, None] * (kind == "nested")  # every rule overlaps every other
     return make_rules(np.maximum(TOP // 2 - reach, 0), np.minimum(TOP // 2 + reach, TOP))
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from rule_sets import probing, rule_set
 
 from hotpaths.classifier import Classifier, generate, index, make_headers, make_rules
+from hotpaths.classifier.index import building
 
 MAXIMA = (2**32 - 1, 2**32 - 1, 65535, 65535, 255)
 point = st.tuples(*(st.sampled_from([0, 1, top // 2, top // 2 + 1, top - 1, top]) for top in MAXIMA))
@@ -65,7 +66,7 @@ def test_bad_headers(columns, error, message):
         make_headers(*columns)
 
 
-@pytest.mark.parametrize("kind", ["range", "prefix", "narrow", "nested", "identical"])
+@pytest.mark.parametrize("kind", ["range", "prefix", "narrow", "nested", "nests", "identical"])
 @pytest.mark.parametrize("count", [255, 257, 3000])
 def test_the_index_equals_the_linear_search(kind, count):
     rules = rule_set(kind, count)
@@ -87,11 +88,29 @@ def test_mixtures_of_narrow_and_wide_rules_in_any_order(seed, share):
     )
 
 
-@pytest.mark.parametrize("kind", ["range", "prefix", "narrow", "nested", "identical"])
+@pytest.mark.parametrize("kind", ["range", "prefix", "narrow", "nested", "nests", "identical"])
 def test_the_index_is_linear_in_size(kind):
     built = index.build(rule_set(kind, 20_000))
     assert sum(array.nbytes for array in built) < 600 * 20_000
     assert len(built.tables) > 0 or kind not in ("prefix", "narrow")
+
+
+@pytest.mark.parametrize("kind", ["range", "prefix", "narrow", "nested", "nests", "identical"])
+@pytest.mark.parametrize("count", [1, 2, 700])
+def test_a_tree_is_right_for_any_rules(monkeypatch, kind, count):
+    monkeypatch.setattr(building, "_steps", lambda built, _: 1 if len(built.nodes) else np.inf)
+    monkeypatch.setattr(building, "MAX_TABLES", 0)
+    rules = rule_set(kind, count)
+    headers = probing(rules)
+    assert len(index.build(rules).nodes)
+    assert np.array_equal(Classifier(rules).classify(headers), Classifier(rules, method="linear").classify(headers))
+
+
+@pytest.mark.parametrize("kind", ["nested", "nests"])
+def test_nested_rules_take_few_steps(kind):
+    rules = rule_set(kind, 20_000)
+    words = probing(rules).words[:3000]
+    assert index.search(*index.build(rules), words, np.empty(len(words), np.int32)) < 60 * len(words)
 
 
 def test_prefix_rules_never_change():

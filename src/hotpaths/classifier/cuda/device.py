@@ -32,7 +32,8 @@ def kernel_source() -> str:
 
 def flatten(index: Index) -> NDArray[np.uint32]:
     """An index as the one buffer that search.cu reads."""
-    parts = [array.reshape(-1).view(np.uint32) for array in index[:-1]]  # the GPU does without the sieve
+    # The GPU does without the sieve and the tree.
+    parts = [array.reshape(-1).view(np.uint32) for array in index[: Index._fields.index("sieve")]]
     parts = [np.pad(part, (0, -len(part) % 8)) for part in parts]
     offsets = np.cumsum([8, *map(len, parts[:-1])])
     return np.concatenate([np.array([len(index.tables), len(index.blocks), *offsets], np.uint32), *parts])

@@ -1,6 +1,7 @@
-"""The index behind `method="auto"`: a few hash tables for narrow rules, then bit vectors for the rest.
+"""The index behind `method="auto"`: a few hash tables for narrow rules, then bit vectors for the rest, or
+a tree where those do badly.
 
-Both only propose rules. A rule is then checked against the header in full, so the choices made in building
+All only propose rules. A rule is then checked against the header in full, so the choices made in building
 affect the speed, never the answer.
 """
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from hotpaths._jit import jit
 from hotpaths.classifier import linear
 from hotpaths.classifier.generator import generate, headers_inside
-from hotpaths.classifier.index import bit_vectors, hashing
+from hotpaths.classifier.index import bit_vectors, hashing, trees
 from hotpaths.classifier.index.hashing import Table
 from hotpaths.classifier.index.layout import (
     BLOCK,
@@ -20,12 +20,14 @@ from hotpaths.classifier.index.layout import (
     aligned,
     make_entries,
 )
+from hotpaths.classifier.index.searching import search
 from hotpaths.classifier.model import Rules
 
 Numbers = NDArray[np.int64]
 
 _SAMPLE = 256
 _TABLE_COST = 40  # a table takes as long as the bit vectors of this many rules
+_TREE_STEPS = 30  # for each header; blocks that take fewer are not worth trying a tree against
 _NARROW = 1 << 24  # addresses
 _OVERLAP_TESTS = 4e9  # in all; a rule that would need more than its share is assumed to overlap
 
@@ -33,10 +35,11 @@ _OVERLAP_TESTS = 4e9  # in all; a rule that would need more than its share is as
 def build(rules: Rules) -> Index:
     """Move rules to hash tables while that shortens a typical header's way through the bit vectors."""
     inside = headers_inside(rules, _SAMPLE).words
+    sample = np.vstack([inside, generate(0, _SAMPLE // 2)[1].words])
     tables: list[Table] = []
     left = np.arange(len(rules))
     if len(rules) > BLOCK:
-        answers = _first_matches(rules, np.vstack([inside, generate(0, _SAMPLE // 2)[1].words]))
+        answers = _first_matches(rules, sample)
     while len(left) > BLOCK and len(tables) < MAX_TABLES:
         if np.searchsorted(left, answers).mean() < _TABLE_COST:
             break
@@ -46,7 +49,16 @@ def build(rules: Rules) -> Index:
             break
         tables.append(table._replace(rules=left[table.rules]))
         left = rest
-    return _lay_out(rules, tables, left, inside)
+    index = _lay_out(rules, tables, left, inside)
+    if (steps := _steps(index, sample)) > _TREE_STEPS:
+        nodes, links = trees.build_tree(rules.low[left], rules.high[left], left << RULE_SHIFT)
+        if _steps(with_tree := index._replace(nodes=nodes, links=links), sample) < steps:
+            return with_tree
+    return index
+
+
+def _steps(index: Index, sample: NDArray[np.uint32]) -> float:
+    return search(*index, sample, np.empty(len(sample), np.int32)) / len(sample)
 
 
 def build_linear(rules: Rules) -> Index:

@@ -38,6 +38,11 @@ class Index(NamedTuple):
     rows: NDArray[np.uint64]  # (views, 256, 4): for each value of that byte, the block's rules that allow it
     # (2, 2**SIEVE_BITS), or empty: by the leading bits of each address, the stages that could match
     sieve: NDArray[np.uint32]
+    # Entries of a tree over the blocks' rules, to be searched in their place; or empty. A node that is not a
+    # leaf has the tag of its earliest rule, with LAST.
+    nodes: NDArray[np.uint32] = np.empty((0, 8), np.uint32)
+    # (nodes, 2): where a header goes if it is inside the node, and if not. 0, the root, ends the search.
+    links: NDArray[np.uint32] = np.empty((0, 2), np.uint32)
 
 
 def make_entries(

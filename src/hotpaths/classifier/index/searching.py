@@ -52,11 +52,14 @@ def search(
     views: NDArray,
     rows: NDArray,
     sieve: NDArray,
+    nodes: NDArray,
+    links: NDArray,
     headers: NDArray[np.uint32],
     out: NDArray[np.int32],
-) -> None:
-    """The first seven arguments are an Index."""
-    entries, rows = entries.reshape(-1), rows.reshape(-1)
+) -> int:
+    """The first nine arguments are an Index. Returns the steps that headers took in the blocks or the tree."""
+    entries, rows, nodes, links = entries.reshape(-1), rows.reshape(-1), nodes.reshape(-1), links.reshape(-1)
+    steps = u64(0)
     halves = headers.reshape(-1).view(np.uint64)
     lists = np.empty((6, _CHUNK + 16), np.uint32)  # padded, so that they do not share cache sets
     best, wanted, live, todo, at, flags = lists[0], lists[1], lists[2], lists[3], lists[4], lists[5]
@@ -78,17 +81,21 @@ def search(
             for j in range(count):
                 live[j] = todo[j]
             alive = count
-        for b in range(len(blocks)):
+        if len(nodes):
+            steps += _descend(nodes, links, chunk, best, live, at, alive, flags)
+        for b in range(0 if len(nodes) else len(blocks)):
             if stages & blocks[b, 3] and alive:
                 first = u64(blocks[b, 0])
                 count, alive = _select_open(
                     best, wanted, live, alive, entries[first * u64(8) + u64(7)], blocks[b, 3], todo, flags
                 )
+                steps += count * u64((blocks[b, 2] - blocks[b, 1]) // VIEWS_PER_PASS) + alive // u64(4)
                 count = _intersect_views(blocks[b], views, rows, chunk, todo, count, candidates, flags)
-                _check_candidates(entries, first, chunk, best, candidates, todo, count, flags)
+                steps += _check_candidates(entries, first, chunk, best, candidates, todo, count, flags)
         answers = out[start:]
         for i in range(size):
             answers[i] = -1 if best[i] == NO_MATCH else best[i] >> RULE_SHIFT
+    return steps
 
 
 @jit
@@ -204,9 +211,11 @@ def _check_candidates(
     todo: List,
     count: Any,
     flags: List,
-) -> None:
-    """Check every header's earliest candidate, then the next for those that have not matched."""
+) -> Any:
+    """Check every header's earliest candidate, then the next for those that have not matched. Counts them."""
+    steps = u64(0)
     while count:
+        steps += count
         for j in range(count):
             i = u64(todo[j])
             word = lowest_bit(nonzero_words(candidates, i * u64(4)))
@@ -225,6 +234,30 @@ def _check_candidates(
             outside = mismatch(chunk, i * u64(2), entries, (first - u64(1)) * u64(8))
             flags[j] = nonzero_words(candidates, i * u64(4)) & ~outside
         count = keep(todo, flags, u32(15), count, todo)
+    return steps
+
+
+@jit
+def _descend(
+    nodes: List, links: List, chunk: NDArray, best: List, todo: List, at: List, count: Any, flags: List
+) -> Any:
+    """Move every header through the tree, a node at a time, past those that hold no earlier rule."""
+    steps = u64(0)
+    for j in range(count):
+        at[j] = 0
+    while count:
+        steps += count
+        for j in range(count):
+            i, node = u64(todo[j]), u64(at[j])
+            tag = nodes[node * u64(8) + u64(7)]
+            missed = u32(mismatch(chunk, i * u64(2), nodes, node * u64(8)) | u32(0 - u32(best[i] < tag)))
+            flags[j] = tag | missed | u32(0 - (tag & u32(LAST)))
+            at[j] = node = u64(links[node * u64(2) + u64(missed & u32(1))])
+            prefetch(nodes, node * u64(8))
+            prefetch(links, node * u64(2))
+        _record(best, todo, flags, count)
+        count = _keep_chains(todo, at, count)
+    return steps
 
 
 @jit
