@@ -26,6 +26,7 @@ site: $(READY)
 peers: $(READY)
 	$(BIN)/python peers/fit.py
 	$(BIN)/python peers/gemm.py
+	$(BIN)/python peers/xsmm.py
 	$(BIN)/python peers/training.py
 	$(BIN)/python peers/comms.py
 	$(BIN)/python peers/history/compare.py

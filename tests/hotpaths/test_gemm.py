@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
@@ -70,20 +70,23 @@ layouts = st.sampled_from(["C", "transposed", "F", "strided", "reversed"])
 @settings(max_examples=50)
 @given(
     backend=st.sampled_from(BACKENDS),
-    stack=st.sampled_from([((1030,), (1030,)), ((1030,), ()), ((35, 1), (30,)), ((1,), (2, 3, 180))]),
+    stack=st.sampled_from([((270,), (270,)), ((270,), ()), ((9, 1), (30,)), ((1,), (2, 3, 45))]),
     sides=st.tuples(*[st.integers(1, 19)] * 3),
     dtype=st.sampled_from([np.float32, np.float64]),
     orders=st.tuples(layouts, layouts, layouts),
     alpha=st.sampled_from([1, -2.5]),
     beta=st.sampled_from([None, 0, 0.5]),
 )
+@example("numpy", ((70,), (70,)), (64, 64, 64), np.float32, ("C", "C", "C"), 1, None)
+@example("torch", ((70,), ()), (61, 43, 55), np.float32, ("transposed", "transposed", "C"), -2.5, 0.5)
+@example("numpy", ((70,), (70,)), (37, 63, 27), np.float64, ("C", "strided", "transposed"), 1, 0)
 def test_compiled_kernels(registers, backend, stack, sides, dtype, orders, alpha, beta):
     """LLVM runs any processor's tiles on this one."""
     rng = np.random.default_rng(0)
     m, k, n = sides
     shapes = (*stack[0], m, k), (*stack[1], k, n), (*np.broadcast_shapes(*stack), m, n)
     a, b, c = (rng.standard_normal(shape).astype(dtype) for shape in shapes)
-    expected = alpha * np.einsum("...ik,...kj->...ij", a, b, dtype=float) + (beta or 0) * c
+    expected = alpha * (a.astype(float) @ b.astype(float)) + (beta or 0) * c
     views = list(map(laid_out, (a, b, c if beta else c * np.nan), orders))
     if backend == "torch":
         views = [torch.from_numpy(view.copy() if min(view.strides) < 0 else view) for view in views]
@@ -93,7 +96,9 @@ def test_compiled_kernels(registers, backend, stack, sides, dtype, orders, alpha
         kernels.append(codegen.Kernel(codegen.Layout(*layout), codegen.Registers(*registers)))
         return kernels[-1]
 
-    with mock.patch.multiple(stacks, is_due=lambda *_: True, kernel_for=compile_now):
+    with mock.patch.multiple(
+        stacks, is_due=lambda *_: True, is_slight=lambda *_: False, kernel_for=compile_now
+    ):
         result = gemm(*views[: 2 if beta is None else 3], alpha=alpha, beta=beta or 0)
 
     assert kernels

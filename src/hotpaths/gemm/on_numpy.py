@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import math
 from typing import Any
 
 import numpy as np
@@ -85,26 +84,18 @@ def _by_blocks(a: Any, b: Any, out: Any, alpha: Any, beta: Any, most: float) -> 
 
 
 def _by_kernel(a: Any, b: Any, out: Any, alpha: Any, beta: Any, shapes: tuple[Shape, Shape, Shape]) -> Any:
-    a_shape, b_shape, shape = shapes
-    stack = shape[:-2]
-    count = math.prod(stack)
-    if count < FEWEST_MATRICES or a.dtype not in _COMPILED:
+    if a.dtype not in _COMPILED:
         return None
-    a_strides, b_strides = a.strides, b.strides
-    layout = (
-        a.itemsize, 1, len(stack), shape[-2], a_shape[-1], shape[-1],
-        a_strides[-2:], b_strides[-2:], None if out is None else out.strides[-2:], beta != 0,
-    )  # fmt: skip
-    if not stacks.is_due(layout, count):
+    strides = a.strides, b.strides, None if out is None else out.strides
+    plan = stacks.plan(a.itemsize, 1, shapes, strides, alpha != 1, beta != 0)
+    if plan is None or plan.counted < FEWEST_MATRICES or not stacks.is_due(plan):
         return None
-    kernel = stacks.kernel_for(layout)
+    kernel = stacks.kernel_for(plan.layout)
     if out is None:
-        out = np.empty(shape, a.dtype)
-    threads = int(stacks.microseconds(layout, count) / MICROSECONDS_A_THREAD)
+        out = np.empty(shapes[2], a.dtype)
+    threads = int(plan.microseconds / MICROSECONDS_A_THREAD)
     threads = min(threads, blas_thread_count()) if threads > 1 else 1
-    strides = stacks.strides_in(stack, a_shape, a_strides) + stacks.strides_in(stack, b_shape, b_strides)
-    addresses = _address(a), _address(b), _address(out)
-    job = stacks.job(threads, alpha, beta, addresses, stack, strides + out.strides[:-2])
+    job = stacks.job(plan, threads, alpha, beta, _address(a), _address(b), _address(out))
     if threads == 1:
         kernel.enter(0, 0, job)
     else:

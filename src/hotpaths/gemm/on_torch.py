@@ -96,31 +96,22 @@ def _by_blas(a: Any, b: Any, out: Any, alpha: float, beta: float, shape: Shape) 
 
 
 def _by_kernel(a: Any, b: Any, out: Any, alpha: Any, beta: Any, shapes: tuple[Shape, Shape, Shape]) -> Any:
-    a_shape, b_shape, shape = shapes
-    stack = shape[:-2]
-    count = math.prod(stack)
-    if count < FEWEST_MATRICES:
-        return None
     itemsize = _COMPILED.get(a.dtype)
     if not (itemsize and a.is_cpu and _has_storage(a) and _has_storage(b)):
         return None
-    a_strides, b_strides = a.stride(), b.stride()
-    layout = (
-        itemsize, itemsize, len(stack), shape[-2], a_shape[-1], shape[-1],
-        a_strides[-2:], b_strides[-2:], None if out is None else out.stride()[-2:], beta != 0,
-    )  # fmt: skip
-    if not (stacks.is_due(layout, count) and _may_bypass_torch(a, b, out)):
+    strides = a.stride(), b.stride(), None if out is None else out.stride()
+    plan = stacks.plan(itemsize, itemsize, shapes, strides, alpha != 1, beta != 0)
+    if plan is None or plan.counted < FEWEST_MATRICES:
         return None
-    kernel = stacks.kernel_for(layout)
+    if not (stacks.is_due(plan) and _may_bypass_torch(a, b, out)):
+        return None
+    kernel = stacks.kernel_for(plan.layout)
     if out is None:
-        out = _empty(a, shape)
+        out = _empty(a, shapes[2])
     else:
         torch.autograd.graph.increment_version(out)
-    threads = int(stacks.microseconds(layout, count) / MICROSECONDS_A_THREAD)
-    threads = max(1, min(threads, torch.get_num_threads()))
-    strides = stacks.strides_in(stack, a_shape, a_strides) + stacks.strides_in(stack, b_shape, b_strides)
-    addresses = a.data_ptr(), b.data_ptr(), out.data_ptr()
-    job = stacks.job(threads, alpha, beta, addresses, stack, strides + out.stride()[:-2])
+    threads = max(1, min(int(plan.microseconds / MICROSECONDS_A_THREAD), torch.get_num_threads()))
+    job = stacks.job(plan, threads, alpha, beta, a.data_ptr(), b.data_ptr(), out.data_ptr())
     torch_parallel_for(threads, kernel.address, job)
     return out
 
