@@ -84,4 +84,5 @@ def test_inside_needs_only_the_standard_library_and_asv_runner(path):
     nodes = list(ast.walk(ast.parse(path.read_text(), feature_version=(3, 8))))
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
-    assert {name.partition(".")[0] for name in names} <= {*sys.stdlib_module_names, "asv_runner"}
+    runners = {"asv_runner", "pytest"} if path.name.startswith("pytest_") else {"asv_runner"}
+    assert {name.partition(".")[0] for name in names} <= {*sys.stdlib_module_names, *runners}

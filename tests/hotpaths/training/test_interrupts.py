@@ -12,6 +12,14 @@ from hotpaths.training import Trainer
 X, Y = torch.arange(1024.0).view(2, 32, 4, 4).sin(), torch.tensor([0, 1])
 
 
+@pytest.fixture(autouse=True)
+def _default_handler():
+    """A shell starts its background jobs with the signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def network():
     torch.manual_seed(0)
     layers = nn.Conv2d(32, 32, 3, padding=1), nn.BatchNorm2d(32), nn.ReLU(), nn.Flatten(), nn.Linear(512, 3)

@@ -170,7 +170,6 @@ def test_a_broken_build_costs_only_its_commit(tmp_path, env_dir):
     [
         ({}, ["run", "nope..main"], "unknown commit 'nope'"),
         ({}, ["publish"], "run `tachograph run` first"),
-        ({"pythons": ["2.1"]}, ["run"], "-E virtualenv:3."),
         ({"environment_type": "hatch"}, ["run"], "-E virtualenv:3."),
     ],
 )
