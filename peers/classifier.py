@@ -129,7 +129,9 @@ def main():
     else:
         print("DPDK: skipped, since it needs dpdk-test-acl (dpdk-dev on Debian and Ubuntu)")
 
-    alone = [("range", generate(count, 0)[0]) for count in (100, 1000, 10_000)] + [("nested", nested(100_000))]
+    alone = [("range", generate(count, 0)[0]) for count in (100, 1000, 10_000)] + [
+        ("nested", nested(100_000))
+    ]
     for kind, rules in alone:
         headers = headers_inside(rules, HEADERS)
         classifier = checked(rules, headers)

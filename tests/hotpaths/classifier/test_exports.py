@@ -128,6 +128,7 @@ EXPORTS = {
         [NOT_IP, *FLOWS],
     ),
     "tshark, tabs": (TSHARK.replace("|", "\t"), TSHARK_FLOWS),
+    "tshark, spaces": (TSHARK.replace("|", " "), TSHARK_FLOWS),
     "tshark, commas": (TSHARK.replace("|", ","), TSHARK_FLOWS),
     "tshark, quoted": (
         "".join('"' + row.replace("|", '","') + '"\n' for row in TSHARK.splitlines()),
@@ -228,7 +229,8 @@ def test_the_scanner_reads_a_row_as_the_table_does_or_leaves_it(names, base, sep
     lines = [row() for _ in range(4000)]
     words, addresses6, left = scan("".join(f"{line}\n" for line in lines).encode(), len(lines), table)
     read = sorted(set(range(len(lines))) - set(left[:, 0].tolist()))
-    assert len(words) == len(lines) and read
+    assert len(words) == len(lines)
+    assert read or (table.columns.tool, separator) == ("tshark", " ")
     for at in read:
         src, dst, sport, dport, protocol = table.read(lines[at])
         family = ipaddress.IPv6Address if protocol & IPV6 else ipaddress.IPv4Address

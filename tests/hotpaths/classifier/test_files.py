@@ -70,6 +70,11 @@ def rows(headers):
         "# dst,src,dport,sport,proto\n192.168.1.2,10.0.0.1,80,1234,6\n192.168.1.3,10.0.0.2,0,0,1\n",
         "# Columns: dst src dport sport proto\nc0a80102 0a000001 50 4d2 6\nc0a80103 0a000002 0 0 1\n",
         "# src dst sport dport proto\n167772161 3232235778 1234 80 6 0\n167772162 3232235779 0 0 1 0\n",
+        "# format src dst sport dport proto\n"
+        "167772161 3232235778 1234 80 6 0\n167772162 3232235779 0 0 1 0\n",
+        "# <src ip> <dst ip> <src port> <dst port> <proto>\n"
+        "0a000001 c0a80102 4d2 50 6\na000002 c0a80103 0 0 1\n",
+        "a,b,c,e,src,dst,sport,dport,proto\n,,,,10.0.0.1,192.168.1.2,1234,80,6\n,,,,10.0.0.2,192.168.1.3,,,1\n",
         "src dst sport dport proto\n0a000001 c0a80102 04d2 0050 06\n0a000002 c0a80103 0000 0000 01\n",
         "Flows of 10.0.0.1, 5 Jan 2027\nsrc_host,dst_host,proto_name,src_l4_port,dst_l4_port\n"
         "10.0.0.1,192.168.1.2,tcp,1234,80\n10.0.0.2,192.168.1.3,icmp,-,-\n",
@@ -224,11 +229,21 @@ def test_a_bad_rule_names_file_line_and_cause(file, line, message):
         ('src,dst,sport,dport,proto\n"1,2,3,4,6', "line 2: a quotation mark"),
         ("src,dst,sport,port,proto\n", "line 1: no column is named as the destination port"),
         ("src,source,dst,sport,dport,proto\n", "line 1: several columns"),
+        ("a,b,c,d,src,dst,sport,dport,proto\n,,,," + ROW, "line 1: several columns"),
         (
             "server,client,server_port,client_port,protocol\n" + ROW,
             "line 1: no column is named as the source",
         ),
         ("# server,client,server_port,client_port,protocol\n" + ROW, "line 1: no column is named"),
+        ("# Server IP, Client IP, Server Port, Client Port, Protocol\n1 2 3 4 6 0", "line 1: no column"),
+        ("# to,from,a,b,c\n" + ROW, "line 1: no column is named"),
+        ("# time src dst sport dport proto\n1 2 3 4 5 6 7", "line 1: this names 6 columns"),
+        (
+            "#fields\tts\tid.orig_h\tid.orig_p\tid.resp_h\tid.resp_p\n1\t1.1.1.1\t2\t::\t4",
+            "line 1: no column",
+        ),
+        ("1.1.1.1;2.2.2.2;3;4;6\n;;3;4;\n", "line 2: the source address is missing"),
+        ('2.2.2.2", "proto": 6}\n{"src": "1.1.1.1"}', "line 1: expected a flat JSON object"),
         ("to from a b c\n1.1.1.1 2.2.2.2 3 4 6", "line 1: no column is named"),
         (
             "Server IP  Client IP  Server Port  Client Port  Protocol\n1.1.1.1 2.2.2.2 3 4 6",

@@ -103,7 +103,9 @@ def test_a_tree_is_right_for_any_rules(monkeypatch, kind, count):
     rules = rule_set(kind, count)
     headers = probing(rules)
     assert len(index.build(rules).nodes)
-    assert np.array_equal(Classifier(rules).classify(headers), Classifier(rules, method="linear").classify(headers))
+    assert np.array_equal(
+        Classifier(rules).classify(headers), Classifier(rules, method="linear").classify(headers)
+    )
 
 
 @pytest.mark.parametrize("kind", ["nested", "nests"])

@@ -13,6 +13,7 @@ from hotpaths.classifier.files.columns import ADVICE, IN_ORDER, OTHER, Columns, 
 from hotpaths.classifier.files.layouts import (
     NFDUMP_FLOW,
     NFDUMP_HEADING,
+    ZEEK_NAMES,
     JsonObjects,
     Layout,
     NfdumpText,
@@ -23,16 +24,16 @@ from hotpaths.classifier.files.layouts import (
 from hotpaths.classifier.files.values import PROTOCOLS, is_address
 from hotpaths.classifier.model import FIELDS, MAXIMA
 
+_EXPECTED = f"expected five fields or their column names: {', '.join(FIELDS)}"
+_KEYWORD = re.compile(r"src|source|dst|dest|proto", re.IGNORECASE)
 _SAMPLE = 1000  # rows that may settle the base
 _HEXADECIMAL_ROW = re.compile(
     r"(?=.*([a-f]|\b0))[\da-f]{8} [\da-f]{8} [\da-f]{4} [\da-f]{4} [\da-f]{2}", re.I
 )
 
 _ADDRESS, _DATE = r"(\d+\.\d+\.\d+\.\d+|[\da-f]*:[\da-f]*:[\da-f:.]*)", r"[-\d]+ [\d:.]+"
-_ZEEK, _AWS = (
-    "id.orig_h id.orig_p id.resp_h id.resp_p proto",
-    "version account interface src dst sport dport proto",
-)
+_ZEEK = "id.orig_h id.orig_p id.resp_h id.resp_p proto"
+_AWS = "version account interface src dst sport dport proto"
 _AWS_ROW = r"2,\w+,eni-\w+(,[^,]+){10},(ok|nodata|skipdata)"
 # Exports that are known by their first row, with commas between its cells, and the names that they lack.
 _UNNAMED = {
@@ -69,28 +70,37 @@ def detect(
             continue
         if (remark := lines.comment(line)) is not None:
             comments[index] = remark
-        elif re.match(r"\s*(\{|\[\s*(\{|$))", line):
-            return index, JsonObjects()
-        elif NFDUMP_HEADING.fullmatch(line) or NFDUMP_FLOW.search(line):
-            return index, NfdumpText()
-        elif _is_row(line):
-            return _without_heading(text, index, titles, comments, ended, base, given)
-        elif not given and (columns := columns_in(line)):
+        elif layout := _not_a_table(line):
+            return next(
+                (above for above, title in titles.items() if not lines.is_words(title)), index
+            ), layout
+        elif (columns := columns_in(line)) and not given:
             table = Table(columns, lines.separator_of(line))
             return _with_base(table, text, index + 1, ended, base, presumed=10)
-        elif len(titles := titles | {index: line}) > lines.MOST_TITLES:
-            break
+        elif not columns and (_is_row(line) or (given and not lines.is_words(line))):
+            return _without_heading(text, index, titles, comments, ended, base, given)
+        else:
+            titles[index] = line
+            if len(titles) > lines.MOST_TITLES:
+                break
     if titles and (ended or len(titles) > lines.MOST_TITLES) and not (given and len(titles) == 1):
-        for index, line in titles.items():
-            _check_names(index, line, width=None)
-        raise LineError(min(titles), f"expected five fields or their column names: {', '.join(FIELDS)}")
+        for index, title in titles.items():
+            if count_hints(title) >= 2:
+                _check_names(index, title)
+        raise LineError(min(titles), _EXPECTED)
     return None
+
+
+def _not_a_table(line: str) -> Layout | None:
+    if re.match(r"\s*(\{|\[\s*(\{|$))", line):
+        return JsonObjects()
+    return NfdumpText() if NFDUMP_HEADING.fullmatch(line) or NFDUMP_FLOW.search(line) else None
 
 
 def _is_row(line: str) -> bool:
     addresses, numbers = lines.count_values(line)
-    hexadecimal = re.match(r'[\s"]*([\da-f]+[\s,;|"]+){4}', line, re.IGNORECASE)
-    no_flow = re.search(r"\b(NODATA|SKIPDATA)\b", line)
+    hexadecimal = re.match(r'(?i)[\s"]*([\da-f]+[\s,;|"]+){4}', line) and count_hints(line) < 3
+    no_flow = re.search(r"\b(NODATA|SKIPDATA)\b|^(-[\s,;|]+){4}-", line)
     return bool(
         addresses >= 2 or (numbers >= 4 and 2 * numbers > len(lines.tokens(line))) or hexadecimal or no_flow
     )
@@ -117,8 +127,8 @@ def _without_heading(
         _check_title(index, title, separator, len(cells), settled=bool(given))
     if not columns:
         for index, remark in comments.items():
-            if count_hints(remark) >= 3 and len(lines.tokens(remark)) == len(cells):
-                _check_names(index, remark, len(cells))
+            if _may_name_columns(remark, separator, len(cells)):
+                _check_names(index, remark)
         _check_in_order(first, cells)
     if columns and columns.tool and "\t" in row:
         separator, cells = "\t", text[first].split("\t")
@@ -148,10 +158,13 @@ def _separator_of_row(row: str) -> str:
 def _commented(comments: dict[int, str], width: int) -> Columns | None:
     """The columns that the nearest comment names. A sentence that lists the five in order changes nothing."""
     for index, remark in reversed(comments.items()):
+        if remark.startswith(ZEEK_NAMES):
+            _check_names(index, remark)
         if columns := columns_in(remark):
             if columns.tool or len(columns.names) == width or (len(columns.names) == 5 and width > 5):
                 return columns
-            if [field for field in columns.fields if field != OTHER] != list(range(5)):
+            named = columns.fields[:5] if width > 5 else [field for field in columns.fields if field != OTHER]
+            if tuple(named) != IN_ORDER.fields:
                 raise LineError(index, f"this names {len(columns.names)} columns, but the rows have {width}")
     return None
 
@@ -172,23 +185,31 @@ def _check_title(index: int, title: str, separator: str, width: int, settled: bo
     if not lines.is_words(title) or (as_wide and valued):
         raise LineError(index, f"this is not a row of {', '.join(FIELDS)}. If it is a title, start it with #")
     if not settled and (as_wide or count_hints(title) >= 3):
-        _check_names(index, title, width)
+        _check_names(index, title)
 
 
-def _check_names(index: int, line: str, width: int | None) -> None:
+def _may_name_columns(remark: str, separator: str, width: int) -> bool:
+    """Whether a comment could give the columns another order than the usual one."""
+    if [word[0].lower() for word in _KEYWORD.findall(remark)] == list("sdsdp"):
+        return False
+    hints, words = count_hints(remark), len(lines.tokens(remark))
+    separated = separator != lines.WHITESPACE and remark.count(separator) == width - 1
+    return lines.is_words(remark) and (separated or (hints >= 3 and (words == width or 2 * hints >= words)))
+
+
+def _check_names(index: int, line: str) -> None:
     """Refuse names that are not understood: reading by position could swap the two ends."""
     try:
-        if width or count_hints(line) >= 2:
-            name_columns(names_in(line))
+        name_columns(names_in(line))
     except ValueError as error:
-        raise LineError(index, error) from None
+        raise LineError(index, f"{error}. If this line names no columns, delete it") from None
 
 
 def _check_in_order(index: int, cells: list[str]) -> None:
     if "→" in cells:
         raise LineError(index, f"tshark's summary does not hold the 5-tuple. {tshark.ADVICE}")
     if len(cells) < 5:
-        raise LineError(index, f"expected five fields or their column names: {', '.join(FIELDS)}")
+        raise LineError(index, _EXPECTED)
     if is_address(cells[0]) and cells[2] in ("6", "17") and cells[4].lower() not in ("6", "17", "tcp", "udp"):
         raise LineError(
             index, f"the protocol could be the third field or the fifth, so name the columns. {ADVICE}"

@@ -9,6 +9,7 @@ from hotpaths.classifier.files.columns import IN_ORDER, Columns, field_named, na
 from hotpaths.classifier.files.source import MAX_LINE
 from hotpaths.classifier.files.values import Header, UnreadError
 
+ZEEK_NAMES = "fields\t"  # starts the comment that has them
 NFDUMP_HEADING = re.compile(r"(Date|Event time).* Src IP Addr:Port +Dst IP Addr:Port.*")
 NFDUMP_FLOW = re.compile(r"\s(\S+) +([\da-f.:]+[:.]\d+) +<?-> +([\da-f.:]+[:.]\d+)(?:\s|$)")
 _NFDUMP_ENDS = re.compile(r"(\d+(?:\.\d+){3}):([\d.]+)|(.*:.*?(?:\.\d+\.\d+\.\d+)?)\.([\d.]+)")
@@ -51,6 +52,8 @@ class Table:
         width = len(self.columns.names)
         if self.columns.tool == "Zeek" and self.separator == "\t":
             cells = lines.split_at_tabs(line)
+        elif self.columns.tool == "tshark" and self.separator == lines.WHITESPACE:
+            cells = [cell.strip('"') for cell in line.split(" ")]  # two spaces enclose an empty cell
         else:
             cells = lines.split(line if self.named else lines.without_remark(line), self.separator)
         if len(cells) != width and self.separator == "\t" and not self.named:  # tabs may only align
@@ -64,9 +67,9 @@ class Table:
         return cells
 
     def _blank(self, line: str) -> Header | None:
-        if self.separator == lines.WHITESPACE or line.count(self.separator) != len(self.columns.names) - 1:
+        if line.count(self.separator) != len(self.columns.names) - 1:
             return None
-        if self.maybe_tshark:
+        if self.maybe_tshark and self.separator != lines.WHITESPACE:
             raise ValueError(
                 "a row of empty cells could be a packet that is not IP, or no row. Delete it, or name the "
                 "columns: with tshark's -E header=y, or with --columns"
@@ -75,6 +78,8 @@ class Table:
 
     def _check_comment(self, line: str, text: str) -> None:
         """Unless its first cell is one of the five, a row could start as a comment does."""
+        if text.startswith(ZEEK_NAMES):
+            name_columns(names_in(text))
         if self._names_columns(text) or self.columns.fields[0] >= 0:
             return
         try:
@@ -147,7 +152,7 @@ Layout = Table | JsonObjects | NfdumpText
 
 def names_in(line: str) -> tuple[str, ...]:
     """A line's cells, without a label such as Zeek's `fields` or `Columns:`."""
-    line = re.sub(r"^fields\t|^[\w ]+: ", "", line)
+    line = re.sub(r"(?i)^ *(fields|columns|format)[ \t]+|^[\w ]+: ", "", line)
     return tuple(lines.split(line, lines.separator_of(line)))
 
 

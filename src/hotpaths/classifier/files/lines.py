@@ -11,7 +11,7 @@ MOST_TITLES = 10
 
 _BLANK = re.compile(r'[\s,;|"]*|[\s|+:]*(---|===)[-=\s|+:]*')  # or a table's horizontal rule
 _SPREADSHEET_ERROR = r"#(N/A|REF!|NAME\?|VALUE!|NUM!|DIV/0!|###+[,;\t]+[^,;\t])"
-_COMMENT = re.compile(rf"\s*((?!{_SPREADSHEET_ERROR})#+|//+|;+(?!([^;]*;){{3}}))")
+_COMMENT = re.compile(rf"\s*((?!{_SPREADSHEET_ERROR})#+|//+|;(?!([^;]*;){{3}}))")
 _NUMBER = re.compile(r"(0x)?[0-9a-f]*\d[0-9a-f]*(\.0)?|f+", re.IGNORECASE)
 
 
@@ -38,7 +38,7 @@ def count_values(line: str) -> tuple[int, int]:
     """How many addresses, and how many numbers."""
     found = tokens(line)
     addresses = sum(is_address(token.lstrip("@").partition("/")[0]) for token in found)
-    return addresses, sum(bool(_NUMBER.fullmatch(token)) for token in found)
+    return addresses, sum(len(token) <= 40 and bool(_NUMBER.fullmatch(token)) for token in found)
 
 
 def is_words(line: str) -> bool:

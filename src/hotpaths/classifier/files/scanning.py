@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hotpaths._jit import jit
 from hotpaths.classifier.files import tshark
 from hotpaths.classifier.files.layouts import Layout, Table
-from hotpaths.classifier.files.lines import COMMENT_STARTS
+from hotpaths.classifier.files.lines import COMMENT_STARTS, WHITESPACE
 from hotpaths.classifier.files.octets import Bytes, Pointer, byte, helper, pointer
 from hotpaths.classifier.files.values import EXTENSIONS, PROTOCOLS, WITH_PORTS
 from hotpaths.classifier.model import ADDRESS6, IPV6, MAXIMA
@@ -46,6 +46,8 @@ def scan(text: bytes, line_count: int, layout: Layout) -> Scan:
         protocols = [tshark.PROTOCOL_OF.get(name, _EMPTY) if tool == "tshark" else _EMPTY for name in names]
         columns = np.array(list(zip(fields, protocols, strict=True)), np.int64)
         settings = ord(layout.separator), layout.base, tool is not None
+        if tool == "tshark" and layout.separator == WHITESPACE:  # every space counts there
+            columns = columns[:0]
     data = np.frombuffer(text, np.uint8)
     rows, unread = _scan(data, columns, *settings, words, addresses6.view(np.uint8), left)
     return Scan(words[:rows], addresses6[:rows], left[:unread])

@@ -57,7 +57,7 @@ def search(
     headers: NDArray[np.uint32],
     out: NDArray[np.int32],
 ) -> int:
-    """The first nine arguments are an Index. Returns the steps that headers took in the blocks or the tree."""
+    """The first nine arguments are an Index. Returns the steps taken in the blocks or the tree."""
     entries, rows, nodes, links = entries.reshape(-1), rows.reshape(-1), nodes.reshape(-1), links.reshape(-1)
     steps = u64(0)
     halves = headers.reshape(-1).view(np.uint64)

@@ -1,4 +1,4 @@
-"""A tree of bounding boxes, for rules so alike that the bit vectors cannot tell them apart, as when they nest.
+"""A tree of bounding boxes, for rules that the bit vectors cannot tell apart, as when they nest.
 
 Each node is the smallest box around the rules below it, and a leaf is one rule. The nodes lie in preorder, so
 a search needs no stack: a header goes to the next node if it is inside this one, and else past its subtree.
@@ -30,7 +30,7 @@ def build_tree(low: NDArray, high: NDArray, tags: NDArray) -> tuple[NDArray, NDA
 
 @jit
 def _grow(rules: Boxes) -> tuple[NDArray, NDArray, Boxes]:
-    """The rules in the leaves' order; each node's start and end there, with its earliest rule; and its box."""
+    """The rules in the leaves' order; each node's start and end there, and earliest rule; and its box."""
     order, sides = np.arange(len(rules)), np.empty((2, 10), np.int64)
     spans, boxes = np.empty((2 * len(rules), 3), np.int64), np.empty((2 * len(rules), 10), np.int64)
     count, waiting = 0, [(0, len(rules), -1)]
@@ -91,7 +91,7 @@ def _key(rules: Boxes, rule: int, way: int) -> int:
 
 @jit
 def _bound(rules: Boxes, members: NDArray, way: int, cut: int, sides: Boxes) -> int:
-    """Fill `sides` with the box of the members whose key is below `cut`, and of the rest. Counts the former."""
+    """Count the members whose key is below `cut`. `sides` gets their box, and that of the rest."""
     below = 0
     for field in range(5):
         sides[0, field] = sides[1, field] = 1 << 32
