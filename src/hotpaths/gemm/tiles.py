@@ -183,7 +183,9 @@ class Product:
                 self.store(vector, self.at(target, i, 0))
 
         def copy_band(row: Any, rows: int) -> None:
-            in_parts(self.builder, n, self.lanes, lambda column, columns: copy_block(rows, columns, row, column))
+            in_parts(
+                self.builder, n, self.lanes, lambda column, columns: copy_block(rows, columns, row, column)
+            )
 
         in_parts(self.builder, k, self.lanes, copy_band)
         return packed

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+from hotpaths.training.cpu import recording
+
 BETA1, BETA2 = 0.9, 0.999
 
 
@@ -79,14 +81,17 @@ class Adam:
                 alike = parameter.stride() == state.exp_avg.stride() == gradient.stride()
                 groups[own[1:], alike].append((parameter, gradient, *state))
         for ((dtype, device), alike), group in groups.items():
-            parameters, gradients, steps, means, squares = map(list, zip(*group, strict=True))
-            tensors: Any = parameters, gradients, means, squares, [], steps
-            if alike and dtype.is_floating_point and device.type in ("cpu", "cuda"):
-                torch._foreach_add_(steps, 1)
-                torch._fused_adamw_(*tensors, **self._settings(device))
-            else:
-                kind: Any = {"capturable": device.type == "cuda", "has_complex": dtype.is_complex}
-                adam(*tensors, **kind | {"decoupled_weight_decay": True} | self._settings(device))
+            recording.call(self._update, dtype, device, alike, *map(list, zip(*group, strict=True)))
+
+    def _update(self, dtype: torch.dtype, device: torch.device, alike: bool, *columns: list[Tensor]) -> None:
+        parameters, gradients, steps, means, squares = columns
+        tensors: Any = parameters, gradients, means, squares, [], steps
+        if alike and dtype.is_floating_point and device.type in ("cpu", "cuda"):
+            torch._foreach_add_(steps, 1)
+            torch._fused_adamw_(*tensors, **self._settings(device))
+        else:
+            kind: Any = {"capturable": device.type == "cuda", "has_complex": dtype.is_complex}
+            adam(*tensors, **kind | {"decoupled_weight_decay": True} | self._settings(device))
 
     def _settings(self, device: torch.device) -> dict[str, Any]:
         lr = self.device_lr if self.device_lr is not None and self.device_lr.device == device else self.lr

@@ -4,6 +4,7 @@ import contextlib
 import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
+from types import BuiltinFunctionType, FunctionType
 from typing import Any, NamedTuple
 
 import torch
@@ -16,21 +17,22 @@ EAGER_STEPS = 3  # these create Adam's state and let cuDNN choose its kernels, w
 MOST_GRAPHS = 4  # each keeps its own activations
 
 # Layers whose steps depend on nothing but their settings and their inputs' shapes.
-_STATIC = {
+STATIC_LAYERS = {
     *(nn.Sequential, nn.Identity, nn.Flatten, nn.Linear, nn.Conv1d, nn.Conv2d, nn.Conv3d, nn.Dropout, Block),
     *(nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.LayerNorm, nn.GroupNorm),
     *(nn.ReLU, nn.LeakyReLU, nn.GELU, nn.SiLU, nn.Tanh, nn.Sigmoid),
     *(nn.MaxPool2d, nn.AvgPool2d, nn.AdaptiveAvgPool2d),
 }
-_SETTINGS = (int, float, str, tuple)
+_SETTINGS = (int, float, str, tuple, FunctionType, BuiltinFunctionType)
 
 
-def is_static(model: nn.Module) -> bool:
+def is_static(model: nn.Module, layers: set[Any] = STATIC_LAYERS) -> bool:
     """Whether a replay surely does what the model would: it runs no Python of the user's."""
     return not any(map(has_gradient_hooks, model.parameters())) and all(
-        type(module) in _STATIC
+        type(module) in layers
         and not (has_hooks(module) or "forward" in vars(module))
         and vars(module).get("momentum", 0) is not None  # a cumulative average counts on the host
+        and vars(module).get("activation") in (None, nn.functional.relu, nn.functional.gelu)
         for module in model.modules()
     )
 
@@ -44,7 +46,10 @@ def settings(model: nn.Module) -> Hashable:
             repr(value) if isinstance(value, tuple) else value for value in values
         )  # it may hold a list
         tensors = (*module._parameters.values(), *module._buffers.values())
-        found += [id(module), *((t.data_ptr(), t.shape, t.requires_grad) for t in tensors if t is not None)]
+        found += [
+            id(module),
+            *((t.data_ptr(), t.shape, t.stride(), t.requires_grad) for t in tensors if t is not None),
+        ]
     return tuple(found)
 
 

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from hotpaths.training import checkpoints, losses
 from hotpaths.training.adam import Adam
 from hotpaths.training.batches import Batches, Data, as_batches
+from hotpaths.training.cpu.replay import Replayer
 from hotpaths.training.cuda import float32_precision
 from hotpaths.training.graphs import Graphs, is_static, settings
 from hotpaths.training.interrupts import Deferral
@@ -43,8 +44,8 @@ class Trainer:
     `torch.nn.utils.clip_grad_norm_`.
 
     `precision` "tf32" lets CUDA multiply in TensorFloat-32, and "bfloat16" runs the model under autocast.
-    On CUDA, steps are replayed as graphs if the loss is given by name and the model is made only of torch's
-    common layers. `graphs=True` does so for any, which must then run the same operations at every step.
+    Steps are recorded and replayed if the loss is given by name and the model is made only of torch's common
+    layers. On CUDA, `graphs=True` does so for any, which must then run the same operations at every step.
     """
 
     def __init__(
@@ -83,12 +84,12 @@ class Trainer:
         self.metadata: dict[str, Any] = {}  # the caller's own, which checkpoints keep
         self._first = next(parameter for parameter in model.parameters() if parameter.requires_grad)
         self._precision, self._clip_norm = precision, clip_norm
-        self._use_graphs = False if graphs is None and not isinstance(loss, str) else graphs
+        self._always_graphs, self._may_replay = bool(graphs), graphs is not False and isinstance(loss, str)
         self._modes, self._has_stepped = Modes(model), False
         self._adam = Adam(model.named_parameters(), lr, eps, weight_decay)
         self._router = _router_for(model, self._adam, needs_gradients=clip_norm is not None)
         self._graphs: Graphs | None = None
-        self._deferral = Deferral()
+        self._replayer, self._deferral = Replayer(), Deferral()
 
     @property
     def device(self) -> torch.device:
@@ -101,16 +102,18 @@ class Trainer:
         with Deferral() as self._deferral:
             if not (self.model.training and self._has_stepped):
                 self._modes.train(self._modes.frozen())
-            loss = self._step_by_graph(x, y) if self._may_use_graphs() else self._step(x, y)
+            self._adam.clear_gradients()
+            loss = self._step_or_replay(x, y)
             self.steps_done, self._has_stepped = self.steps_done + 1, True
         return loss.item()
 
-    def _may_use_graphs(self) -> bool:
-        return self._first.is_cuda and (
-            is_static(self.model) if self._use_graphs is None else self._use_graphs
-        )
-
-    def _step_by_graph(self, x: Tensor, y: Tensor) -> Tensor:
+    def _step_or_replay(self, x: Tensor, y: Tensor) -> Tensor:
+        if self._first.is_cpu and self._may_replay and self._precision != "bfloat16":
+            return self._replayer.run(self._step, self.model, x, y)
+        if not (
+            self._first.is_cuda and (self._always_graphs or (self._may_replay and is_static(self.model)))
+        ):
+            return self._step(x, y)
         autocast = torch.is_autocast_enabled("cuda") and torch.get_autocast_dtype("cuda")
         key = settings(self.model), autocast, self._adam.device_lr is None
         with torch.cuda.device(self.device):
@@ -119,7 +122,6 @@ class Trainer:
 
     def _step(self, x: Tensor, y: Tensor) -> Tensor:
         """A graph may capture this, so it reads no value on the host."""
-        self._adam.clear_gradients()
         try:
             with self._computing():
                 loss = self._forward(x, y)[1]
@@ -180,7 +182,7 @@ class Trainer:
     def load(self, path: str | os.PathLike[str]) -> None:
         """Go on from a checkpoint of the same architecture. The settings stay as this trainer's."""
         with Deferral():
-            self._graphs = None  # they point at the old state
+            self._graphs, self._replayer = None, Replayer()  # they point at the old state
             progress = checkpoints.load(Path(path), self.model, self._adam, self.device)
             self.epochs_done, self.steps_done, self.metadata = progress
 
@@ -257,6 +259,7 @@ def _router_for(model: nn.Module, adam: Adam, needs_gradients: bool) -> "Router 
         or (type(layer) is nn.Linear and layer.weight.numel() >= FEWEST_LINEAR_WEIGHTS)
         if layer.weight.is_cpu and layer.weight.dtype in (torch.float32, torch.float64)
     ]
+    layers += [m for m in model.modules() if type(m) is nn.MultiheadAttention and m.out_proj.weight.is_cpu]
     if not layers:
         return None
     from hotpaths.training.cpu.routing import Router

@@ -20,7 +20,7 @@ def _seed():
     torch.manual_seed(0)
 
 
-def assert_follows(model, make_x, steps=3, prepare=lambda model: None, **options):
+def assert_follows(model, make_x, steps=4, prepare=lambda model: None, **options):
     model = model.double()
     plain = copy.deepcopy(model)
     prepare(model), prepare(plain)
@@ -60,6 +60,38 @@ def test_transformer():
     layer = nn.TransformerEncoderLayer(64, 4, 128, dropout=0, batch_first=True)
     model = nn.Sequential(nn.Embedding(50, 64), layer, nn.Flatten(), nn.Linear(16 * 64, 512))
     assert_follows(model, lambda: torch.randint(50, (4, 16)))
+
+
+class Attending(nn.Module):
+    def __init__(self, masks, **options):
+        super().__init__()
+        self.layer, self.masks = nn.TransformerEncoderLayer(8, 2, 16, **options), masks
+
+    def forward(self, x):
+        torch.manual_seed(int(1e6 * x.abs().sum()))  # both loops drop the same elements
+        return self.layer(x, **self.masks).flatten(1)
+
+
+CAUSAL = nn.Transformer.generate_square_subsequent_mask(5).isinf()
+PADDING = torch.arange(5) > torch.tensor([4, 1, 2, 0, 3])[:, None]
+
+
+@pytest.mark.parametrize(
+    "options", [{"batch_first": True}, {"dropout": 0, "norm_first": True, "bias": False}]
+)
+@pytest.mark.parametrize(
+    "masks",
+    [
+        {},
+        {"src_mask": CAUSAL},
+        {"src_mask": CAUSAL, "is_causal": True},
+        {"src_key_padding_mask": PADDING},
+        {"src_mask": CAUSAL, "is_causal": True, "src_key_padding_mask": PADDING},
+        {"src_mask": CAUSAL.repeat(10, 1, 1)},
+    ],
+)
+def test_attention(options, masks):
+    assert_follows(Attending(masks, **options), normal(5, 5, 8), steps=2)
 
 
 class Net(nn.Module):

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from hotpaths._transforms import is_transformed
 from hotpaths.training.adam import form
-from hotpaths.training.cpu.launching import REALS
+from hotpaths.training.cpu import recording
 
 
 def is_eager() -> bool:
@@ -16,7 +16,7 @@ def is_eager() -> bool:
         torch.compiler.is_compiling()
         or torch.is_autocast_enabled("cpu")
         or torch._C._is_torch_function_mode_enabled()
-        or is_transformed()
+        or (is_transformed() and not recording.is_active())
     )
 
 
@@ -32,7 +32,7 @@ def are_plain(*tensors: Any) -> bool:
             and tensor.is_contiguous()
         ):
             return False
-    return tensors[0].dtype in REALS
+    return tensors[0].dtype in (torch.float32, torch.float64)
 
 
 def needs_torch(gradient: Tensor) -> bool:

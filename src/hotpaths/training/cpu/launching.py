@@ -9,6 +9,7 @@ from numba import types
 
 from hotpaths._jit import callback
 from hotpaths._threads import torch_parallel_for
+from hotpaths.training.cpu import recording
 
 REALS = {torch.float32: types.float32, torch.float64: types.float64}
 
@@ -35,9 +36,9 @@ class Kernel:
         return self._compiled[dtype].address
 
     def __call__(self, tasks: int, *arguments: Any) -> None:
-        pointers = [tensor.data_ptr() for tensor in arguments[: self._tensors]]
-        job = self._pack(*pointers, *arguments[self._tensors :])
-        torch_parallel_for(tasks, self.compile(arguments[0].dtype), job)
+        tensors = arguments[: self._tensors]
+        job = self._pack(*[tensor.data_ptr() for tensor in tensors], *arguments[self._tensors :])
+        recording.call(torch_parallel_for, tasks, self.compile(tensors[0].dtype), job, touching=tensors)
 
 
 _kernels: list[Kernel] = []

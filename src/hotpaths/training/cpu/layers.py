@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from hotpaths.training.adam import Adam
-from hotpaths.training.cpu import methods, products
+from hotpaths.training.cpu import methods, products, recording
 from hotpaths.training.cpu.eligibility import are_plain, needs_torch, save, saved
 from hotpaths.training.cpu.memory import LARGE_BYTES
 from hotpaths.training.cpu.norms import Recipe
@@ -68,7 +68,7 @@ class Layers:
         adam.step()  # first, since it may refuse
         for weight, state, method, x, dy in fused:
             left, right = method.factors(x, dy)
-            products.update(weight, left, right, state, adam)
+            recording.call(products.update, weight, left, right, state, adam)
 
 
 class _Layer(torch.autograd.Function):

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hotpaths.training.cpu import recording
 from hotpaths.training.cpu.lines import LINE_BYTES
 
 INPUTS, OUTPUTS, GRADIENTS = range(3)  # the slots of `scratch`
@@ -20,7 +21,7 @@ def empty(like: Tensor, *shape: int) -> Tensor:
     what is live. numpy calls plain malloc.
     """
     size = math.prod(shape) * like.itemsize
-    if size < LARGE_BYTES:
+    if size < LARGE_BYTES or recording.is_active():
         return like.new_empty(shape)
     memory = np.empty(size + LINE_BYTES, np.uint8)
     return torch.from_numpy(np.ndarray(shape, f"f{like.itemsize}", memory, -memory.ctypes.data % LINE_BYTES))

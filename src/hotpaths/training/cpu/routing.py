@@ -13,6 +13,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from hotpaths.training.adam import Adam
+from hotpaths.training.cpu.attention import attend
 from hotpaths.training.cpu.eligibility import are_plain, is_eager
 from hotpaths.training.cpu.launching import compile_all
 from hotpaths.training.cpu.layers import Layers
@@ -50,6 +51,8 @@ class Router:
                     del module.forward
 
     def _enter(self, module: Any, *arguments: Any, **named: Any) -> Any:
+        if type(module) is nn.MultiheadAttention and is_eager():
+            return attend(module, *arguments, **named)
         if named or len(arguments) != 1 or not is_eager():
             return type(module).forward(module, *arguments, **named)
         return self._forward(module, arguments[0], None)[0]
