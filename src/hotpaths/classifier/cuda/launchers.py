@@ -20,6 +20,7 @@ _HEADERS_PER_FEEDER = 1 << 19
 
 class Launcher:
     default_batch: int
+    least_batch: int  # below this, sharing headers among more slots costs more than it gains
     slots = 1
 
     def __init__(self, device: Device, index: Index, batch: int | None, threads: int) -> None:
@@ -64,6 +65,10 @@ class Launcher:
             self.close()
             raise
 
+    def batch_for(self, count: int, slots: range) -> int:
+        """A batch that keeps all these slots busy, where `count` headers would not fill them."""
+        return min(self.batch, max(self.least_batch, -(-count // len(slots))))
+
     def feed(self, words: NDArray[np.uint32], out: NDArray[np.int32], slots: range) -> None:
         """Classify `words`, using only these slots of the ring."""
         raise NotImplementedError
@@ -92,7 +97,7 @@ class _Slot(NamedTuple):
 class Async(Launcher):
     """A ring of streams, each with mapped host memory. The host fills one while the GPU works on others."""
 
-    default_batch = 1 << 16
+    default_batch, least_batch = 1 << 18, 1 << 16
     slots = _STREAMS
 
     def __init__(self, device: Device, index: Index, batch: int | None, threads: int) -> None:
@@ -104,16 +109,17 @@ class Async(Launcher):
         self._ring = [_Slot(device.stream(), *buffers) for buffers in zip(words, out, strict=True)]
 
     def feed(self, words: NDArray[np.uint32], out: NDArray[np.int32], slots: range) -> None:
-        batches = -(-len(words) // self.batch)
+        batch = self.batch_for(len(words), slots)
+        batches = -(-len(words) // batch)
         lag = min(len(slots), batches)
         for number in range(batches + lag):
             slot = self._ring[slots[number % lag]]
             if number >= lag:
-                answers = out[(number - lag) * self.batch :][: self.batch]
+                answers = out[(number - lag) * batch :][:batch]
                 slot.stream.synchronize()
                 answers[:] = slot.out[: len(answers)]
             if number < batches:
-                part = words[number * self.batch :][: self.batch]
+                part = words[number * batch :][:batch]
                 slot.words[: len(part)] = part
                 self.launch(slot.words, slot.out, len(part), slot.stream)
 

@@ -21,7 +21,7 @@ _POLLS = 1 << 20  # before the feeding loop returns to Python, which checks for 
 
 
 class Persistent(Launcher):
-    default_batch = 1 << 14
+    default_batch, least_batch = 1 << 16, RESIDENT_THREADS
 
     def __init__(self, device: Device, index: Index, batch: int | None, threads: int) -> None:
         self.slots = max(2, min(32, device.multiprocessors))  # so that every block is resident at once
@@ -36,9 +36,10 @@ class Persistent(Launcher):
 
     def feed(self, words: NDArray[np.uint32], out: NDArray[np.int32], slots: range) -> None:
         share = slice(slots.start, slots.stop)
-        ring = self._control, slots.start, self._words[share], self._out[share]
+        batch = self.batch_for(len(words), slots)
+        ring = self._control, slots.start, self._words[share], self._out[share], batch
         posted = collected = 0
-        while collected * self.batch < len(out):
+        while collected * batch < len(out):
             self._start()
             posted, collected = _feed(*ring, words.reshape(-1), out, posted, collected)
 
@@ -69,14 +70,14 @@ def _feed(
     first_slot: int,
     ring_words: NDArray,
     ring_out: NDArray,
+    batch: int,
     words: NDArray,
     out: NDArray,
     posted: int,
     collected: int,
 ) -> tuple[int, int]:
     """Post batches while the ring has room, and collect the oldest when it is answered."""
-    slots, batch = ring_out.shape
-    batches = -(-len(out) // batch)
+    slots, batches = len(ring_out), -(-len(out) // batch)
     for _ in range(_POLLS):
         if collected == batches:
             break
