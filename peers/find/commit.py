@@ -18,7 +18,7 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
-from toy import Toy
+from toy import PIP_COMMANDS, Toy
 
 COMMITS = 64
 CODE = """
@@ -39,8 +39,8 @@ def ours(toy, span, planted):
 
 
 def stock(toy, span, planted):
-    with toy.start("asv", "find", span, "time_work", PLANTED=planted) as process:
-        return re.findall(r"Greatest regression found: (\w{8})", process.communicate()[0])
+    output = toy.run("asv", "find", span, "time_work", PLANTED=planted)
+    return re.findall(r"Greatest regression found: (\w{8})", output)
 
 
 def main():
@@ -52,7 +52,7 @@ def main():
     options = parser.parse_args()
     rng, results = random.Random(options.seed), {ours: [], stock: []}
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
-        toy = Toy(Path(folder), Path(folder, "env"))
+        toy = Toy(Path(folder), Path(folder, "env"), **PIP_COMMANDS)
         toy.write({"benchmarks/suite.py": SUITE})
         commits = [toy.commit({"src/toy/__init__.py": CODE.format(place=i)}) for i in range(COMMITS + 1)]
         toy.run("asv", "machine", "--yes")

@@ -24,14 +24,10 @@ import numpy as np
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parents[1] / "tests"))
-from toy import Toy  # noqa: E402
+from toy import PIP_COMMANDS, Toy  # noqa: E402
 
 COMMITS = 30
 CONF = {"matrix": {"numpy": np.__version__}, "regressions_thresholds": {".*": 0.03}}
-COMMANDS = {  # the same for both tools when their times are compared, as their defaults differ
-    "build_command": ["python -m pip wheel --no-deps -w {build_cache_dir} {build_dir}"],
-    "install_command": ["in-dir={env_dir} python -m pip install --no-deps --force-reinstall {wheel_file}"],
-}
 
 
 def plant(names, rng):
@@ -138,7 +134,7 @@ def main():
             for tool, read in (("tachograph", ours), ("asv", stock))[: 1 if options.no_asv else 2]:
                 with tempfile.TemporaryDirectory() as folder:
                     toy = Toy(
-                        Path(folder), Path(folder, "env"), **CONF, **({} if options.no_asv else COMMANDS)
+                        Path(folder), Path(folder, "env"), **CONF, **({} if options.no_asv else PIP_COMMANDS)
                     )
                     commits = make_commits(toy, cases, names, steps, creep)
                     toy.run("asv", "machine", "--yes")
