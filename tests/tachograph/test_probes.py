@@ -48,7 +48,7 @@ def test_setup_once_warms_up_and_batches(once):
                 time.sleep(0.15)  # as a compiler would
 
     suite = Suite()
-    benchmark = make(probes.Time, suite, "time_call")
+    benchmark = make(probes.TimeProbe, suite, "time_call")
     benchmark.do_setup()
     result = benchmark.do_run()
     assert (suite.setups == 1, result["number"] > 1, benchmark.version != "1") == (once, once, once)
@@ -64,7 +64,7 @@ def test_work_is_listed_by_case():
         def time_call(self, n, _):
             pass
 
-    assert [w["flops"] for w in make(probes.Time, Suite(), "time_call").work] == [8, 8, 27, 27]
+    assert [w["flops"] for w in make(probes.TimeProbe, Suite(), "time_call").work] == [8, 8, 27, 27]
 
 
 def test_the_clock_waits_for_a_device(monkeypatch):

@@ -27,11 +27,11 @@ class WorkerFailed(Exception):
         self.failure = failure
 
 
-class Worker:
+class WorkerHandle:
     """A process that leads its own group, so that a signal also reaches what a benchmark starts."""
 
     def __init__(
-        self, connection: socket.socket, log: Path, parent: "Worker | subprocess.Popen[bytes]"
+        self, connection: socket.socket, log: Path, parent: "WorkerHandle | subprocess.Popen[bytes]"
     ) -> None:
         self._socket, self._replies = connection, connection.makefile("rb")
         self._log, self._parent = log, parent
@@ -40,7 +40,7 @@ class Worker:
         self.pid = parent.pid if isinstance(parent, subprocess.Popen) else self.receive(_HOUSEKEEPING_TIMEOUT)
 
     @classmethod
-    def start(cls, python: Path, variables: dict[str, str], scratch: Path) -> "Worker":
+    def start(cls, python: Path, variables: dict[str, str], scratch: Path) -> "WorkerHandle":
         ours, theirs = socket.socketpair()
         log = _new_log(scratch)
         inherited = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")}
@@ -58,7 +58,7 @@ class Worker:
             )
         return cls(ours, log, process)
 
-    def fork(self) -> "Worker":
+    def fork(self) -> "WorkerHandle":
         ours, theirs = socket.socketpair()
         log = _new_log(self._log.parent)
         with theirs:  # open until the worker has it: macOS may discard a socket that is only in transit
@@ -66,7 +66,7 @@ class Worker:
                 socket.send_fds(self._socket, [_line("fork", log=str(log))], [theirs.fileno()])
             self._sent = time.monotonic()
             self.receive(_HOUSEKEEPING_TIMEOUT)
-        return Worker(ours, log, self)
+        return WorkerHandle(ours, log, self)
 
     def send(self, action: str, **arguments: Any) -> None:
         self._sent = time.monotonic()
@@ -127,7 +127,7 @@ class Worker:
             with contextlib.suppress(WorkerFailed):
                 parent = self._parent
                 self._status = (
-                    parent.ask("reap", pid=self.pid) if isinstance(parent, Worker) else parent.wait()
+                    parent.ask("reap", pid=self.pid) if isinstance(parent, WorkerHandle) else parent.wait()
                 )
         return self._status
 

@@ -14,7 +14,7 @@ from typing import Any, Self
 
 from tachograph.asv_compat.pytest_suite import PytestSuite
 from tachograph.builds.builder import Build, common_layer
-from tachograph.engine.processes import Worker, WorkerFailed
+from tachograph.engine.processes import WorkerFailed, WorkerHandle
 from tachograph.footprints.trees import Tree
 from tachograph.model import Failure
 
@@ -90,7 +90,7 @@ class Group:
     """A worker for each side, driven together. A side that fails drops out, and its failure is kept."""
 
     def __init__(self) -> None:
-        self.workers: dict[int, Worker] = {}
+        self.workers: dict[int, WorkerHandle] = {}
         self.failures: dict[int, Failure] = {}
 
     def ask(
@@ -135,7 +135,7 @@ class Group:
             worker.close()
 
     @staticmethod
-    def _tidy(worker: Worker) -> None:
+    def _tidy(worker: WorkerHandle) -> None:
         try:
             worker.ask("close", 10, check_origin=False)
         except WorkerFailed:
@@ -161,7 +161,7 @@ class Interpreters:
 
     def __init__(self, rng: random.Random) -> None:
         self._rng = rng
-        self._roots: collections.deque[Worker] = collections.deque()
+        self._roots: collections.deque[WorkerHandle] = collections.deque()
         self._kind: object = None
 
     def new_round(self, stage: Stage) -> "Round":
@@ -196,9 +196,11 @@ class Interpreters:
 
     def _start(
         self, stage: Stage, layer: Path, variables: Mapping[str, str], preload: bool, seed: str
-    ) -> Worker:
+    ) -> WorkerHandle:
         # The loader reads its variables at start-up, so those of the matrix cannot wait for `enter`.
-        root = Worker.start(layer / "bin" / "python", {"PYTHONHASHSEED": seed, **variables}, stage.scratch)
+        root = WorkerHandle.start(
+            layer / "bin" / "python", {"PYTHONHASHSEED": seed, **variables}, stage.scratch
+        )
         if preload:
             with contextlib.suppress(WorkerFailed):  # `enter` meets the same failure, and reports it
                 root.ask("preload", stage.import_timeout)
@@ -212,7 +214,7 @@ class Interpreters:
 class Round:
     """Hands out processes with a module imported. Each import is done once, unless a fork would break it."""
 
-    def __init__(self, stage: Stage, roots: dict[int, Worker], rng: random.Random) -> None:
+    def __init__(self, stage: Stage, roots: dict[int, WorkerHandle], rng: random.Random) -> None:
         self.stage = stage
         self.import_seconds = 0.0
         # The first child inherits a slightly different heap.

@@ -46,10 +46,10 @@ def by_benchmark(
     return grouped
 
 
-def copied(cases: Sequence[Case], twin: Mapping[str, Record]) -> list[tuple[Case, CaseRecord]]:
-    """An exact ratio of 1 to a commit with the same build, whose comparisons are `twin`."""
+def copied(cases: Sequence[Case], originals: Mapping[str, Record]) -> list[tuple[Case, CaseRecord]]:
+    """An exact ratio of 1 to a commit with the same build, whose comparisons are `originals`."""
     entries = []
-    for name, record in twin.items():
+    for name, record in originals.items():
         side = record.subject_side
         own = {entry.params: entry for entry in record.benchmarks[name].cases}
         for case in (case for case in cases if case.benchmark.name == name):

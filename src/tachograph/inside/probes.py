@@ -20,7 +20,7 @@ from . import device, memory
 from .runner_api import attribute, keep_setup, parameter_values
 
 
-class Time(TimeBenchmark):
+class TimeProbe(TimeBenchmark):
     """Waits for the GPU. With `setup_once = True`, sets up once, warms up and times calls in batches."""
 
     def __init__(self, name: str, func: Any, attr_sources: list[Any]) -> None:
@@ -36,7 +36,7 @@ class Time(TimeBenchmark):
         return super().run(*param)
 
 
-class PeakMemory(PeakMemBenchmark):
+class PeakMemoryProbe(PeakMemBenchmark):
     """Reports what the call adds."""
 
     def __init__(self, name: str, func: Any, attr_sources: list[Any]) -> None:
@@ -47,7 +47,7 @@ class PeakMemory(PeakMemBenchmark):
         return memory.added_peak(lambda: self.func(*param))
 
 
-class Track(TrackBenchmark):
+class TrackProbe(TrackBenchmark):
     """Measures as asv does."""
 
     def __init__(self, name: str, func: Any, attr_sources: list[Any]) -> None:
@@ -56,7 +56,7 @@ class Track(TrackBenchmark):
 
 
 def install() -> None:
-    benchmark_types[:0] = [Time, PeakMemory, Track]
+    benchmark_types[:0] = [TimeProbe, PeakMemoryProbe, TrackProbe]
 
 
 def describe(benchmark: Any) -> None:

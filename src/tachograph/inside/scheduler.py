@@ -18,14 +18,14 @@ if sys.platform != "win32":  # there this module is imported, but nothing is mea
     import resource
 
 
-class Reading(NamedTuple):
+class Counters(NamedTuple):
     sleeps: float  # how often this thread gave up its core
     others: float  # CPU seconds of other threads and of finished child processes
     cpu: float
     wall: float
 
-    def since(self, start: Reading) -> Reading:
-        return Reading(*(b - a for a, b in zip(start, self)))
+    def since(self, start: Counters) -> Counters:
+        return Counters(*(b - a for a, b in zip(start, self)))
 
     @property
     def lost(self) -> float:
@@ -37,14 +37,14 @@ class Reading(NamedTuple):
         return max(0.0, self.wall - self.cpu) if alone else 0.0
 
 
-def read() -> Reading:
+def read() -> Counters:
     if not AVAILABLE:
-        return Reading(0, 0, 0, 0)
+        return Counters(0, 0, 0, 0)
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     sleeps = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
     process, thread = time.process_time(), time.thread_time()
     others = process - thread + children.ru_utime + children.ru_stime
-    return Reading(sleeps, others, thread, time.perf_counter())
+    return Counters(sleeps, others, thread, time.perf_counter())
 
 
 def has_children() -> bool:
