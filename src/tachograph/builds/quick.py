@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -17,7 +18,9 @@ _STEER_PIP = ("PIP_CONFIG_SETTINGS", "PIP_NO_BUILD_ISOLATION", "PIP_USE_PEP517")
 def build(layer: hooks.Layer, source: Path, target: Path, tools_for: Callable[[list[str]], Path]) -> bool:
     """Build a wheel in an isolated environment that `tools_for` keeps. False leaves the job to pip."""
     from build import BuildBackendException, BuildException, ProjectBuilder
+    from pyproject_hooks import BuildBackendWarning
 
+    warnings.simplefilter("ignore", BuildBackendWarning)  # as pip hides them: old commits have many
     if any(name in os.environ or name in layer.build_env_vars for name in _STEER_PIP):
         return False
 
