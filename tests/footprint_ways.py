@@ -43,6 +43,33 @@ AFFECTING = {
     "star imports": two("from .other import *\ndef run(): return N", "from .last import *", last=VALUE),
     "attribute": two("from . import other\ndef run(): return other.N", VALUE),
     "import in the call": two("def run():\n from .other import N\n return N", VALUE),
+    "lazily imported constant": two("lazy from .other import N\ndef run(): return N", VALUE),
+    "lazily imported module": two("lazy from . import other\ndef run(): return other.N", VALUE),
+    "lazily derived constant": two(
+        "lazy from .other import M\ndef run(): return M", "lazy from .last import N\nM = N + 1", last=VALUE
+    ),
+    "lazy name of another module": two(
+        "from . import other\ndef run(): return other.N", "lazy from .last import N", last=VALUE
+    ),
+    "import made eager": two(
+        "L = []\n«lazy ¦»import lib.other\ndef run(): return L", "import lib\nlib.L.append(1)"
+    ),
+    "from-import made eager": two(
+        "L = []\n«lazy ¦»from .other import lib\ndef run(): return L", "import lib\nlib.L.append(1)"
+    ),
+    "list of lazy modules": two(
+        "__lazy_modules__ = [«'lib.other'¦»]\nL = []\nfrom .other import lib\ndef run(): return L",
+        "import lib\nlib.L.append(1)",
+    ),
+    "deferred annotation": "def f(x: N): pass\nN = «1¦2»\ndef run(): return f.__annotations__",
+    "deferred annotation of a class": "class A: x: N\nN = «1¦2»\ndef run(): return A.__annotations__",
+    "annotations by hand": "def __annotate__(format): return {'x': «1¦2»}\ndef run(): return __annotate__(1)",
+    "field's annotation": "import dataclasses, typing\nN = «int¦typing.ClassVar»\n@dataclasses.dataclass\n"
+    "class A: n: N = 1\ndef run(): return len(dataclasses.fields(A))",
+    "type alias": "type T = N\nN = «1¦2»\ndef run(): return T.__value__",
+    "default of a type parameter": "def f[T = N](): pass\nN = «1¦2»\n"
+    "def run(): return f.__type_params__[0].__default__",
+    "template string": "N = «1¦2»\ndef run(): return t'{N}'.values",
     "computed getattr": two("from . import other\ndef run(): return getattr(other, chr(78))", VALUE),
     "attrgetter": two(
         "import operator\nfrom . import other\nget = operator.attrgetter('N')\ndef run(): return get(other)",

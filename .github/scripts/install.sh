@@ -9,7 +9,9 @@ python -I -m pip install --quiet --disable-pip-version-check --target "$home/uv"
 # The checkout's own settings for uv are not meant for tachograph.
 export UV_NO_CONFIG=1 UV_NO_CACHE=1 VIRTUAL_ENV=$home/tools
 uv=$home/uv/bin/uv
-"$uv" venv --quiet --no-project --python "$(python -I -c 'import sys; print(sys.executable)')" "$VIRTUAL_ENV"
+# The job's Python if it is new enough. Otherwise uv finds or fetches one, into the folder that is cached.
+python=$(python -I -c 'import sys; print(sys.executable if sys.version_info >= (3, 15) else "3.15")')
+UV_PYTHON_INSTALL_DIR=$VIRTUAL_ENV/pythons "$uv" venv --quiet --no-project --allow-existing --python "$python" "$VIRTUAL_ENV"
 
 # Editable, so that a cached install serves every revision with the same dependencies.
 if [ "${1:-}" = light ]; then

@@ -26,7 +26,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v7
         with:
-          python-version: "3.12"
+          python-version: "3.15"
       - name: Take the gate from the base, so that a change is not its own judge
         env:
           BASE: ${{ github.event.merge_group.base_sha || 'HEAD^' }}

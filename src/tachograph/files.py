@@ -10,14 +10,12 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from tachograph.errors import TachographError
 
 RUNS_SUFFIX = ".runs.jsonl"  # beside a results file; not .json, which asv would read as a result
 MAX_BYTES = 256 * 2**20
-
-Document = TypeVar("Document")
 
 
 def read_text(path: Path) -> str:
@@ -37,7 +35,7 @@ def read_json(path: Path) -> Any:
         raise TachographError(f"{path} is not valid JSON: {error}") from None
 
 
-def read_typed(path: Path, kind: type[Document], source: str) -> Document:
+def read_typed[Document](path: Path, kind: type[Document], source: str) -> Document:
     """A JSON file of version 1 as a dataclass. `source` is the command that writes such files."""
     from pydantic import ConfigDict, TypeAdapter, ValidationError
 

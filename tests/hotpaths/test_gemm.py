@@ -87,7 +87,7 @@ def test_compiled_kernels(registers, backend, stack, sides, dtype, orders, alpha
     shapes = (*stack[0], m, k), (*stack[1], k, n), (*np.broadcast_shapes(*stack), m, n)
     a, b, c = (rng.standard_normal(shape).astype(dtype) for shape in shapes)
     expected = alpha * (a.astype(float) @ b.astype(float)) + (beta or 0) * c
-    views = list(map(laid_out, (a, b, c if beta else c * np.nan), orders))
+    views = list(map(laid_out, (a, b, c if beta else c * np.nan), orders, strict=True))
     if backend == "torch":
         views = [torch.from_numpy(view.copy() if min(view.strides) < 0 else view) for view in views]
     kernels = []

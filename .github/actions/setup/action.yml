@@ -5,7 +5,7 @@ runs:
   steps:
     - uses: actions/setup-python@v7
       with:
-        python-version: "3.12"
+        python-version: "3.15"
         cache: pip
         cache-dependency-path: |
           constraints.txt

@@ -63,6 +63,7 @@ def take_part(
             say(reason)
             _unlink_shared_memory()
             time.sleep(0.1)  # for the launcher to pass that on
+            _unlink_shared_memory()  # MPI may have been starting in the other thread
             if comm:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # MPI would add lines of its own
                 comm.Abort(2)

@@ -2,17 +2,15 @@
 
 import sys
 from itertools import zip_longest
-from typing import Any, TypeVar
+from typing import Any
 
 from hotpaths.gemm.stacks import Shape
-
-Array = TypeVar("Array")
 
 _ARRAY_TYPES = {"numpy": "ndarray", "torch": "Tensor", "cupy": "ndarray"}
 _backends: dict[type, Any] = {}
 
 
-def gemm(a: Array, b: Array, out: Array | None = None, alpha: complex = 1, beta: complex = 0) -> Array:
+def gemm[Array](a: Array, b: Array, out: Array | None = None, alpha: complex = 1, beta: complex = 0) -> Array:
     """Return `alpha * a @ b + beta * out`, written into `out` when it is given.
 
     `a` is (..., m, k) and `b` is (..., k, n); the leading axes broadcast. All arrays come from one of numpy,

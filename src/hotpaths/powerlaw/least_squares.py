@@ -115,7 +115,7 @@ def _has_distinct(x: Floats, count: int) -> bool:
     low, high, between = x.min(), x.max(), False
     for value in x:
         between |= low < value < high
-    return between if count == 3 else low < high
+    return bool(between if count == 3 else low < high)
 
 
 @jit

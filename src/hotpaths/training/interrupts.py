@@ -3,9 +3,7 @@
 import signal
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 _NAMES = "SIGINT", "SIGTERM", "SIGHUP", "SIGALRM", "SIGUSR1", "SIGUSR2"
 _SIGNALS = [signal.Signals[name] for name in _NAMES if hasattr(signal, name)]
@@ -37,7 +35,7 @@ class Deferral:
             self._is_active = False
         self._deliver()
 
-    def breakable(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    def breakable[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Call a function that may hang, and that a repeated signal therefore stops at once."""
         try:
             self._may_break = True

@@ -2,13 +2,16 @@
 
 import contextlib
 import json
+import multiprocessing
 import shutil
+import sys
 import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import asv
+from asv import util
 from asv.graph import Graph
 
 from tachograph.asv_compat.results import (
@@ -43,6 +46,18 @@ def viewer_files(site: Path) -> set[str]:
     except (AttributeError, KeyError, OSError, TachographError, TypeError):
         return set()
     return {*viewer_template(), *graphs}
+
+
+@contextlib.contextmanager
+def forked_pools() -> Iterator[None]:
+    """A worker that imports asv anew starts slowly, and leaks a lock, which Python warns of at exit."""
+    usual = util.get_multiprocessing_pool
+    if sys.platform == "linux":
+        util.get_multiprocessing_pool = multiprocessing.get_context("fork").Pool
+    try:
+        yield
+    finally:
+        util.get_multiprocessing_pool = usual
 
 
 @contextlib.contextmanager

@@ -156,7 +156,7 @@ def merge(
     _finish(merging.merge([merging.read(path) for path in reports], error or ()), json, markdown)
 
 
-def _finish(report: "Report", json: Path | None, markdown: Path | None, **display: bool) -> None:
+def _finish(report: Report, json: Path | None, markdown: Path | None, **display: bool) -> None:
     from tachograph.report import terminal
     from tachograph.report.markdown import render
 
@@ -182,7 +182,7 @@ def _attributes(assignments: list[str]) -> dict[str, Any]:
         try:
             if name not in ("version", "repeat", "rounds", "processes", "sample_time"):
                 attributes[name] = kept[name](value)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise TachographError(f"-a cannot set {name} to {value!r}: it takes {', '.join(kept)}") from None
     return attributes
 
@@ -191,7 +191,7 @@ def _restrict(cores: str) -> None:
     try:
         ranges = [[int(end) for end in part.split("-")] for part in cores.split(",")]
         os.sched_setaffinity(0, {core for ends in ranges for core in range(ends[0], ends[-1] + 1)})
-    except (AttributeError, OSError, ValueError):
+    except AttributeError, OSError, ValueError:
         raise TachographError(
             f"cannot run on cores {cores!r}: name existing ones, on Linux, as 2,3 or 0-3"
         ) from None

@@ -125,4 +125,4 @@ def _mask_what_varies(described: dict[int, Any], again: dict[int, Any]) -> None:
         others = {entry["fields"]["name"]: entry["fields"]["params"] for entry in again.get(side, ())}
         for fields in (entry["fields"] for entry in entries):
             if len(other := others.get(fields["name"], ())) == len(fields["params"]):
-                fields["params"] = list(map(labels.masked, fields["params"], other))
+                fields["params"] = list(map(labels.masked, fields["params"], other, strict=True))

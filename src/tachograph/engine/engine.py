@@ -7,7 +7,7 @@ import re
 import tempfile
 from collections.abc import Callable, Container, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from tachograph import machine
 from tachograph.builds.builder import is_recompiled
@@ -20,8 +20,6 @@ from tachograph.engine.visits import Cache, Settings, Visitor
 from tachograph.errors import TachographError
 from tachograph.footprints.footprint import Footprint
 from tachograph.model import BASE, HEAD, Case, CaseId, Comparison
-
-Found = TypeVar("Found")
 
 
 def check_system() -> None:
@@ -73,7 +71,7 @@ class Engine:
             old.commit, new.commit, measurements, hardware, dependencies, is_recompiled(old, new)
         )
 
-    def inspect(
+    def inspect[Found](
         self,
         base: Side,
         head: Side,

@@ -31,7 +31,7 @@ class WorkerHandle:
     """A process that leads its own group, so that a signal also reaches what a benchmark starts."""
 
     def __init__(
-        self, connection: socket.socket, log: Path, parent: "WorkerHandle | subprocess.Popen[bytes]"
+        self, connection: socket.socket, log: Path, parent: WorkerHandle | subprocess.Popen[bytes]
     ) -> None:
         self._socket, self._replies = connection, connection.makefile("rb")
         self._log, self._parent = log, parent
@@ -40,7 +40,7 @@ class WorkerHandle:
         self.pid = parent.pid if isinstance(parent, subprocess.Popen) else self.receive(_HOUSEKEEPING_TIMEOUT)
 
     @classmethod
-    def start(cls, python: Path, variables: dict[str, str], scratch: Path) -> "WorkerHandle":
+    def start(cls, python: Path, variables: dict[str, str], scratch: Path) -> WorkerHandle:
         ours, theirs = socket.socketpair()
         log = _new_log(scratch)
         inherited = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")}
@@ -58,7 +58,7 @@ class WorkerHandle:
             )
         return cls(ours, log, process)
 
-    def fork(self) -> "WorkerHandle":
+    def fork(self) -> WorkerHandle:
         ours, theirs = socket.socketpair()
         log = _new_log(self._log.parent)
         with theirs:  # open until the worker has it: macOS may discard a socket that is only in transit
@@ -84,7 +84,7 @@ class WorkerHandle:
             failure = Failure("timeout", f"no answer in {timeout:g} s", self.output())
             self.close()
             raise WorkerFailed(failure) from None
-        except (OSError, ValueError):
+        except OSError, ValueError:
             line = b""
         if not line:
             output = self.output()

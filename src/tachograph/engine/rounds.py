@@ -164,7 +164,7 @@ class Interpreters:
         self._roots: collections.deque[WorkerHandle] = collections.deque()
         self._kind: object = None
 
-    def new_round(self, stage: Stage) -> "Round":
+    def new_round(self, stage: Stage) -> Round:
         builds = [side.build for side in stage.sides.values()]
         if len({build.variables.get("ASV_ENV_NAME") for build in builds}) > 1:
             return self._round_apart(stage)
@@ -179,7 +179,7 @@ class Interpreters:
             self._roots.rotate(-1)
         return Round(stage, dict.fromkeys(stage.sides, self._roots[-1]), self._rng)
 
-    def _round_apart(self, stage: Stage) -> "Round":
+    def _round_apart(self, stage: Stage) -> Round:
         """Two environments share no interpreter. A pair's layouts differ, so none serves a second round."""
         while len(self._roots) > len(stage.sides):  # the round before may still be open
             self._roots.popleft().close()

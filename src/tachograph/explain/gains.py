@@ -5,12 +5,10 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from tachograph.explain.places import Frame, Function, Places, Stack, moved_lines
 from tachograph.model import Box, Gain
-
-Key = TypeVar("Key")
 
 _MOST_GAINS, _MOST_CALLS = 5, 3
 _ERRORS = 3  # standard errors, below which a gain is noise
@@ -27,7 +25,7 @@ class Profile:
     seconds: float | None = None  # the measured time, which the samples divide up; None for memory
     calls: Mapping[tuple[Frame, Frame], int] = field(default_factory=dict)  # by caller and callee
 
-    def amounts(self, key: Callable[["_Blame"], Key]) -> dict[Key, float]:
+    def amounts[Key](self, key: Callable[[_Blame], Key]) -> dict[Key, float]:
         """Seconds or bytes."""
         scale = 1 if self.seconds is None else self.seconds / max(1, self.weights.total())
         found: dict[Key, float] = collections.defaultdict(float)
@@ -100,7 +98,7 @@ def _by_function(base: Profile, head: Profile) -> Iterator[tuple[Function, float
         )
 
 
-def _differences(old: Mapping[Key, float], new: Mapping[Key, float]) -> list[tuple[Key, float]]:
+def _differences[Key](old: Mapping[Key, float], new: Mapping[Key, float]) -> list[tuple[Key, float]]:
     found = ((key, new.get(key, 0) - old.get(key, 0)) for key in {**old, **new})
     return sorted(found, key=lambda pair: -pair[1])
 
@@ -111,7 +109,9 @@ def _gain(function: Function, amount: float, base: Profile, head: Profile) -> Ga
     source = greater.places.lines(function)
     moved = moved_lines(lesser.places.lines(function), source)
 
-    def largest(of_lesser: Callable[[_Blame], Key], of_greater: Callable[[_Blame], Key]) -> tuple[Key, float]:
+    def largest[Key](
+        of_lesser: Callable[[_Blame], Key], of_greater: Callable[[_Blame], Key]
+    ) -> tuple[Key, float]:
         old = lesser.amounts(lambda blame: (blame.function, of_lesser(blame)))
         new = greater.amounts(lambda blame: (blame.function, of_greater(blame)))
         return next((key[1], part) for key, part in _differences(old, new) if key[0] == function)

@@ -47,14 +47,14 @@ class Step:
     change: Estimate
     # untested: the commits between do not build or run. catch-up: a merge of what is counted already.
     kind: Literal["commit", "untested", "creep", "merge", "catch-up"] = "commit"
-    inside: Sequence["Step"] = ()  # for a merge, the steps on its branch
+    inside: Sequence[Step] = ()  # for a merge, the steps on its branch
     merged_by: str = ""
 
     @property
     def case(self) -> CaseId:
         return self.measurement.case.id
 
-    def culprits(self) -> list["Step"]:
+    def culprits(self) -> list[Step]:
         """A branch is measured on older code, so its steps stand for a merge that they mostly account for."""
         inner = [replace(own, merged_by=self.commit) for step in self.inside for own in step.culprits()]
         share = sum(step.change.centre for step in self.inside) / self.change.centre

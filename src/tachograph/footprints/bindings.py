@@ -99,11 +99,11 @@ class Bindings:
         loaded: list[object] = []
         for statement in module.statements:
             match statement.node:
-                case ast.Import(names=aliases):
-                    loaded += [alias.name for alias in aliases if not self._is_standard(alias.name)]
-                case ast.ImportFrom(module=source, level=level, names=aliases):
+                case ast.Import(names=aliases, is_lazy=is_lazy):
+                    loaded += [(a.name, is_lazy) for a in aliases if not self._is_standard(a.name)]
+                case ast.ImportFrom(module=source, level=level, names=aliases, is_lazy=is_lazy):
                     if level or not self._is_standard(source or ""):
-                        loaded.append((level, source))
+                        loaded.append((level, source, is_lazy))
                         loaded += [a.name for a in aliases if not self._is_defined(source, a.name)]
                 case ast.FunctionDef(decorator_list=[]) | ast.Assign(value=ast.Constant()):
                     pass
@@ -211,6 +211,7 @@ def _imported(module: Outline) -> dict[str, object]:
         alias.asname or alias.name.partition(".")[0]: (
             getattr(statement.node, "level", None),
             getattr(statement.node, "module", None),
+            statement.node.is_lazy,
             alias.name,
         )
         for statement in module.statements

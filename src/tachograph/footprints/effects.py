@@ -11,10 +11,12 @@ from tachograph.footprints.outline import Code, Outline, Statement
 _PLAIN_DECORATORS = {"classmethod", "property", "staticmethod"}
 _PLAIN_CALLS = {"bool", "dict", "float", "frozenset", "int", "list", "object", "set", "str", "tuple"}
 _READ_BY_PYTHON = {
+    "__annotate__",
     "__builtins__",
     "__class__",
     "__dir__",
     "__getattr__",
+    "__lazy_modules__",
     "__name__",
     "__package__",
     "__path__",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 # Raise it when the tracer records more, or a field changes its meaning. Stored footprints are then dropped.
-VERSION = 2
+VERSION = 3
 
 Name = tuple[str, str]  # a file, and a name in it
 
@@ -32,7 +32,7 @@ class Footprint:
     opaque: frozenset[str] = frozenset()  # what it did that could not be followed
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Iterable[Any]]) -> "Footprint":
+    def from_json(cls, data: Mapping[str, Iterable[Any]]) -> Footprint:
         """From the tracer's report, or from `to_json`."""
         sets: dict[str, Any] = {
             name: _shared(frozenset(item if isinstance(item, str) else tuple(item) for item in items))
@@ -43,15 +43,15 @@ class Footprint:
     def to_json(self) -> dict[str, list[Any]]:
         return {name: sorted(items) for name, items in self._sets().items() if items}
 
-    def __or__(self, other: "Footprint") -> "Footprint":
+    def __or__(self, other: Footprint) -> Footprint:
         return Footprint(
             **{name: _shared(items | getattr(other, name)) for name, items in self._sets().items()}
         )
 
-    def __and__(self, other: "Footprint") -> "Footprint":
+    def __and__(self, other: Footprint) -> Footprint:
         return Footprint(**{name: items & getattr(other, name) for name, items in self._sets().items()})
 
-    def __sub__(self, other: "Footprint") -> "Footprint":
+    def __sub__(self, other: Footprint) -> Footprint:
         return Footprint(**{name: items - getattr(other, name) for name, items in self._sets().items()})
 
     def _sets(self) -> dict[str, Any]:

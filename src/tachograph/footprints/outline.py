@@ -97,7 +97,7 @@ def outline(source: bytes) -> Outline | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):
+    except SyntaxError, ValueError, RecursionError:
         return None
     definitions: dict[str, list[ast.stmt]] = collections.defaultdict(list)
     statements = [
@@ -112,7 +112,7 @@ def outline(source: bytes) -> Outline | None:
 def _without_bodies(node: ast.stmt, classes: str, definitions: dict[str, list[ast.stmt]]) -> ast.stmt:
     """Move the functions under `node` to `definitions`. Each leaves its header, and whether it yields."""
     stripped = copy.copy(node)
-    if isinstance(stripped, FunctionNode):
+    if isinstance(stripped, FunctionNode) and stripped.name != "__annotate__":  # a trace does not name that
         definitions[classes + stripped.name].append(node)
         stripped.body = [_Body(node)]
         return stripped

@@ -26,7 +26,7 @@ def read(path: Path) -> dict[CaseId, Footprint]:
             CaseId(name, tuple(params)): common | Footprint.from_json(own)
             for name, params, own in stored["cases"]
         }
-    except (EOFError, KeyError, OSError, TypeError, ValueError, zlib.error):
+    except EOFError, KeyError, OSError, TypeError, ValueError, zlib.error:
         return {}
 
 

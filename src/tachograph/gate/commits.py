@@ -60,7 +60,7 @@ def check_python(project: Project, commit: str, version: str) -> None:
     """Refuse a Python that the commit's metadata rules out, before any time goes into a build."""
     try:
         needed = SpecifierSet(_requires_python(project, commit))
-    except (InvalidSpecifier, tomllib.TOMLDecodeError):  # the build will have more to say
+    except InvalidSpecifier, tomllib.TOMLDecodeError:  # the build will have more to say
         return
     if re.fullmatch(r"\d+\.\d+", version) and not any(f"{version}.{patch}" in needed for patch in (0, 99)):
         raise TachographError(

@@ -121,5 +121,5 @@ def _configuration(project: Project, commit: str) -> Any:
         path.write_text(project.git("show", name, statuses=(0, 128)), "utf-8", "surrogateescape")
         try:
             return Config.load(str(path))
-        except (RecursionError, TypeError, UserError, ValueError):
+        except RecursionError, TypeError, UserError, ValueError:
             return None

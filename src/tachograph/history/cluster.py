@@ -52,7 +52,7 @@ def measure_on_cluster(scheduler: Scheduler, address: str, patience: float) -> N
     with client:
         try:
             _Dispatcher(scheduler, client).run(patience)
-        except (OSError, distributed.client.ClosedClientError):
+        except OSError, distributed.client.ClosedClientError:
             if client.status == "running":
                 raise
             raise TachographError(f"lost the scheduler at {address}. What was finished is stored.") from None
@@ -124,7 +124,7 @@ class _Dispatcher:
         try:
             if worker.bundle is None or worker.bundle.status != "finished":
                 (worker.bundle,) = self._client.scatter([self._bundle], [address], hash=False, timeout=2)
-        except (KeyError, OSError, TimeoutError):  # it has just left
+        except KeyError, OSError, TimeoutError:  # it has just left
             self._lose(address, worker)
             return
         arguments = (worker.bundle, scheduler.project.conf.project, scheduler.options, request)

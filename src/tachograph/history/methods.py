@@ -125,7 +125,7 @@ def _data_digest(files: list[Path], text: str) -> str:
 def _pieces(source: bytes, runner: _Runner) -> Iterator[_Piece]:
     try:
         tree = ast.parse(source)
-    except (SyntaxError, ValueError):  # it may be for a newer Python than ours
+    except SyntaxError, ValueError:  # it may be for a newer Python than ours
         text = source.decode(errors="replace")
         yield _Piece(text, (), frozenset(re.findall(r"\w+", text)))
         return

@@ -109,5 +109,5 @@ def _adapter() -> Any:
 def _version_of(line: str) -> object:
     try:
         return json.loads(line).get("version", VERSION)
-    except (AttributeError, RecursionError, ValueError):
+    except AttributeError, RecursionError, ValueError:
         return VERSION

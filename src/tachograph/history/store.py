@@ -57,7 +57,7 @@ class Series:
             elif path.name[8:] == ending + DEPENDENCIES_SUFFIX:
                 self.dependency_records += read_records(path)
 
-    def others(self, current: Collection[str]) -> list["Series"]:
+    def others(self, current: Collection[str]) -> list[Series]:
         """This machine's series with the same Python, in environments whose names are not `current`."""
         files = {path.name[8:]: path for path in (self._results / self._name).glob(f"*{PAIRS_SUFFIX}")}
         paths = (path.with_name(path.name.replace(PAIRS_SUFFIX, ".json")) for path in files.values())

@@ -33,7 +33,9 @@ def is_bookkeeping(frame: FrameType) -> bool:
         return frame.f_code.co_name != "_call_with_frames_removed"
     if module == "inspect":  # it only hands the globals to `eval`, which is traced
         return frame.f_code.co_name == "get_annotations"
-    return module in ("dataclasses", f"{__package__}.tracer", f"{__package__}.tracer_names")
+    if module == f"{__package__}.tracer":  # reading a lazily imported name reads it in its own module too
+        return frame.f_code.co_name != "__getattribute__"
+    return module in ("dataclasses", f"{__package__}.tracer_names")
 
 
 def is_finding_a_module(frame: FrameType) -> bool:

@@ -6,6 +6,7 @@ Files are named `LABEL/path`, by the labels of the folders that the tracer was g
 
 from __future__ import annotations
 
+import builtins
 import collections
 import contextlib
 import gc
@@ -42,6 +43,7 @@ _COPIES_DOCSTRINGS = {
     "types",
     "typing",
 }
+_IMPORT_CYCLE: Any = getattr(builtins, "ImportCycleError", ())
 _MONITORING_TOOL = 4  # one that Python has not set aside
 _STARTED_A_PROCESS = "starts another process"
 
@@ -217,7 +219,10 @@ class Tracer:
                 elif not (frame and frames.is_bookkeeping(frame)):
                     read.add(name)
                     found["reads"].add((file, name))
-            return get(module, name)
+            try:
+                return get(module, name)
+            except _IMPORT_CYCLE as error:  # as in `lazy from . import x`; Python excuses only plain modules
+                raise AttributeError(name) from error
 
         return type("module", (_Watched,), {"__getattribute__": __getattribute__, "__slots__": ()})
 

@@ -38,13 +38,13 @@ def file_namer(folders: dict[str, str]) -> Callable[[str], str | None]:
 def function_names(code: CodeType, classes: str = "", function: str = "") -> Iterator[tuple[int, str]]:
     """The id of each code object in a module, with the outermost function or method that it is part of.
 
-    Code that is part of none, such as a class body or a lambda among the module's statements, gets "".
+    Code that is part of none, such as a class body, an annotation or a module-level lambda, gets "".
     """
     yield id(code), function
     for child in code.co_consts:
         if not isinstance(child, CodeType):
             continue
-        if function or child.co_name.startswith("<"):
+        if function or child.co_name.startswith("<") or child.co_name == "__annotate__":
             yield from function_names(child, classes, function)
         elif child.co_flags & inspect.CO_OPTIMIZED:
             yield from function_names(child, classes, classes + child.co_name)

@@ -63,7 +63,9 @@ def read(path: Path, text: str, choices: Choices) -> Iterable[Timing]:
     keys = list(zip(*(table.columns[i] for i in roles.keys), strict=True)) or [()] * len(table.lines)
     params = {key: {names[i]: cell for i, cell in zip(roles.keys, key, strict=True)} for key in set(keys)}
     titles = itertools.repeat(path.stem) if roles.title is None else table.columns[roles.title]
-    return map(Timing, titles, map(params.__getitem__, keys), _seconds(table, time, units, scale))
+    return map(
+        Timing, titles, map(params.__getitem__, keys), _seconds(table, time, units, scale), strict=False
+    )
 
 
 def _parse(path: Path, text: str, choices: Choices) -> tuple[_Table, int]:

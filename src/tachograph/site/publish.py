@@ -14,7 +14,7 @@ from asv.repo import get_repo
 
 from tachograph.asv_compat import hooks
 from tachograph.asv_compat.project import Project
-from tachograph.asv_compat.viewer import readable_results
+from tachograph.asv_compat.viewer import forked_pools, readable_results
 from tachograph.errors import TachographError
 from tachograph.site.target import check_folder, staged_site
 from tachograph.text import one_line
@@ -113,7 +113,7 @@ def _write_viewer(run: Any, history: "History", folder: Path, commits: Any) -> N
     ]
     unreadable = {run.path for run in history.runs if not run.asv_can_publish}
     try:
-        with readable_results(Path(conf.results_dir), unreadable) as results:
+        with readable_results(Path(conf.results_dir), unreadable) as results, forked_pools():
             conf.html_dir, conf.results_dir = str(folder), str(results)
             run(conf, range_spec=commits or known or None, pull=False)
     finally:

@@ -128,4 +128,4 @@ def _paired_starts(track: Track) -> dict[int, list[int]]:
 def _compact(level: Floats) -> list[Level]:
     runs = np.flatnonzero(~np.isnan(level))
     starts = runs[np.diff(level[runs], prepend=np.nan) != 0]
-    return list(map(Level, starts.tolist(), level[starts].tolist()))
+    return list(map(Level, starts.tolist(), level[starts].tolist(), strict=True))
