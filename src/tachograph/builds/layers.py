@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
+lazy import virtualenv
 
 _LINK_BELOW = "~tachograph.pth"
 # What makes a folder an environment of its own, and asv's files about one.
@@ -18,8 +19,6 @@ _NOT_OFFERED = re.compile(
 
 
 def create(python: str, prefix: Path, with_pip: bool = False) -> None:
-    import virtualenv
-
     options = ["--activators=python", "--no-periodic-update", *([] if with_pip else ["--no-seed"])]
     virtualenv.cli_run(["--python", python, *options, str(prefix)], setup_logging=False)
     if not with_pip:  # the pip script of the layer below would install into that one

@@ -8,6 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from asv.util import ProcessError
+lazy import installer
+lazy from build import BuildBackendException, BuildException, ProjectBuilder
+lazy from installer.destinations import SchemeDictionaryDestination
+lazy from installer.sources import WheelFile
+lazy from pyproject_hooks import BuildBackendWarning
 
 from tachograph.asv_compat import hooks
 from tachograph.builds import layers
@@ -17,9 +22,6 @@ _STEER_PIP = ("PIP_CONFIG_SETTINGS", "PIP_NO_BUILD_ISOLATION", "PIP_USE_PEP517")
 
 def build(layer: hooks.Layer, source: Path, target: Path, tools_for: Callable[[list[str]], Path]) -> bool:
     """Build a wheel in an isolated environment that `tools_for` keeps. False leaves the job to pip."""
-    from build import BuildBackendException, BuildException, ProjectBuilder
-    from pyproject_hooks import BuildBackendWarning
-
     warnings.simplefilter("ignore", BuildBackendWarning)  # as pip hides them: old commits have many
     if any(name in os.environ or name in layer.build_env_vars for name in _STEER_PIP):
         return False
@@ -47,10 +49,6 @@ def build(layer: hooks.Layer, source: Path, target: Path, tools_for: Callable[[l
 
 def install(wheels: Sequence[Path], prefix: Path) -> bool:
     """Modules are compiled to bytecode when first imported. False leaves the job to pip."""
-    import installer
-    from installer.destinations import SchemeDictionaryDestination
-    from installer.sources import WheelFile
-
     if len(wheels) != 1 or os.environ.get("PYTHONDONTWRITEBYTECODE"):
         return False
     site = layers.packages(prefix)

@@ -1,4 +1,4 @@
-"""The `tachograph` command. Each command imports what it needs, so that `--help` is quick."""
+"""The `tachograph` command. The commands import lazily, so that `--help` is quick."""
 
 import signal
 import sys

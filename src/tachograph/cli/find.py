@@ -19,6 +19,12 @@ from tachograph.cli.options import (
     is_full,
 )
 from tachograph.files import check_writable, write_json, write_text
+lazy from tachograph.asv_compat.project import open_project
+lazy from tachograph.engine.cases import Thresholds
+lazy from tachograph.find import command
+lazy from tachograph.report import terminal
+lazy from tachograph.report.find import show
+lazy from tachograph.report.flame_graph import Flame, render
 
 
 def find(
@@ -37,12 +43,6 @@ def find(
     config: Config = None,
 ) -> None:
     """Find the commits in a range that changed a benchmark. Exits with 1 if one made it worse."""
-    from tachograph.asv_compat.project import open_project
-    from tachograph.engine.cases import Thresholds
-    from tachograph.find import command
-    from tachograph.report import terminal
-    from tachograph.report.find import show
-
     check_writable(json, flame_graph)
     request = command.Request(
         [compile_bench(text) for text in bench or ()],
@@ -58,8 +58,6 @@ def find(
     if json:
         write_json(json, {key: value for key, value in dataclasses.asdict(report).items() if key != "boxes"})
     if flame_graph:
-        from tachograph.report.flame_graph import Flame, render
-
         pairs = zip(report.steps, report.boxes, strict=True)
         write_text(
             flame_graph, render([Flame(f"{s.label} at {s.commit[:8]}", s.unit, own) for s, own in pairs])

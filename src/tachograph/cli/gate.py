@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -24,9 +24,17 @@ from tachograph.cli.options import (
 )
 from tachograph.errors import TachographError
 from tachograph.files import check_writable, write_text
-
-if TYPE_CHECKING:
-    from tachograph.gate.report import Report
+lazy from tachograph.asv_compat.project import open_project
+lazy from tachograph.engine.cases import Thresholds
+lazy from tachograph.engine.visits import Settings
+lazy from tachograph.gate import command, merging
+lazy from tachograph.gate.comparison import Request
+lazy from tachograph.gate.matrices import Choice
+lazy from tachograph.gate.report import Report
+lazy from tachograph.report import terminal
+lazy from tachograph.report.flame_graph import Flame, render
+lazy from tachograph.report.markdown import render as render_markdown
+lazy from tachograph.text import accepted_in
 
 SidePin = Annotated[list[str] | None, Option(metavar="NAME=VERSION", help="As --pin, for one side.")]
 SidePython = Annotated[str | None, Option(metavar="VERSION", help="One side's Python, or the path of one.")]
@@ -96,15 +104,6 @@ def continuous(
     ] = False,
 ) -> None:
     """Compare two commits. Exits with 1 if HEAD is worse."""
-    from tachograph.asv_compat.project import open_project
-    from tachograph.engine.cases import Thresholds
-    from tachograph.engine.visits import Settings
-    from tachograph.gate import command
-    from tachograph.gate.comparison import Request
-    from tachograph.gate.matrices import Choice
-    from tachograph.report import terminal
-    from tachograph.text import accepted_in
-
     check_writable(json, markdown, flame_graph)
     attributes = _attributes(attribute or [])
     if cores := attributes.pop("cpu_affinity", cpu_affinity):
@@ -136,8 +135,6 @@ def continuous(
         report = command.compare(project, commits, request, settings, progress, choice, accepted)
     report.job = job
     if flame_graph:
-        from tachograph.report.flame_graph import Flame, render
-
         write_text(flame_graph, render([Flame(case.label, case.unit, case.boxes) for case in report.cases]))
     _finish(report, json, markdown, only_changed=only_changed, by_name=sort != "ratio", output=show_stderr)
 
@@ -151,16 +148,11 @@ def merge(
     markdown: Markdown = None,
 ) -> None:
     """Join the reports of jobs and their shards, and exit as one `continuous` would."""
-    from tachograph.gate import merging
-
     _finish(merging.merge([merging.read(path) for path in reports], error or ()), json, markdown)
 
 
 def _finish(report: Report, json: Path | None, markdown: Path | None, **display: bool) -> None:
-    from tachograph.report import terminal
-    from tachograph.report.markdown import render
-
-    for path, text in ((json, type(report).to_json), (markdown, render)):
+    for path, text in ((json, type(report).to_json), (markdown, render_markdown)):
         if path:
             write_text(path, text(report))
     terminal.show(report, **display)

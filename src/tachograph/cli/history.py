@@ -9,6 +9,13 @@ import typer
 from tachograph.cli.options import Bench, Config, Environment, Full, MeasureAll, Pin, compile_bench, is_full
 from tachograph.cli.site import announce
 from tachograph.errors import TachographError
+lazy from tachograph.asv_compat.project import open_project
+lazy from tachograph.history.jobs import Options
+lazy from tachograph.history.measure import measure
+lazy from tachograph.history.reading.listing import list_changes
+lazy from tachograph.history.scheduler import Scheduler
+lazy from tachograph.report.steps import print_news
+lazy from tachograph.site.publish import check_target, publish, read_project
 
 
 def run(
@@ -48,14 +55,6 @@ def run(
     config: Config = None,
 ) -> None:
     """Measure what has no result yet, then publish. Without RANGE, the newest three such commits."""
-    from tachograph.asv_compat.project import open_project
-    from tachograph.history.jobs import Options
-    from tachograph.history.measure import measure
-    from tachograph.history.reading.listing import list_changes
-    from tachograph.history.scheduler import Scheduler
-    from tachograph.report.steps import print_news
-    from tachograph.site.publish import check_target, publish, read_project
-
     seconds, patience = None if budget is None else _seconds("--budget", budget), _seconds("--wait", wait)
     for pattern in bench or ():
         compile_bench(pattern)

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+lazy from tachograph.adoption import command
+
 
 def init(
     github: Annotated[bool, Option("--github", help="Also write workflows for GitHub Actions.")] = False,
@@ -16,7 +18,5 @@ def init(
     ] = None,
 ) -> None:
     """Set a Python project up for measuring. Asks nothing and overwrites nothing."""
-    from tachograph.adoption import command
-
     for line in command.init(Path.cwd(), github or action is not None, action):
         print(line)

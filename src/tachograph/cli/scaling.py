@@ -10,6 +10,7 @@ from typer import Argument, Option
 from tachograph.cli.options import Json
 from tachograph.errors import TachographError
 from tachograph.files import check_writable
+lazy from tachograph.scaling import report, sources, tables
 
 
 def scaling(
@@ -28,8 +29,6 @@ def scaling(
     json: Json = None,
 ) -> None:
     """Fit time = a × n^b + c to every series that has a size parameter."""
-    from tachograph.scaling import report, sources, tables
-
     gc.disable()  # nothing here makes cycles, and looking for them takes a fifth of the time on a large file
     check_writable(json)
     if not all(0 < n < math.inf for n in predict or ()):

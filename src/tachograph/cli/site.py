@@ -7,6 +7,8 @@ import typer
 
 from tachograph.cli.options import Config
 from tachograph.errors import TachographError
+lazy from tachograph.asv_compat.project import open_project
+lazy from tachograph.site.publish import publish, publish_folder
 
 
 def publish_command(
@@ -16,9 +18,6 @@ def publish_command(
     repo: Annotated[Path | None, typer.Option(help="With --results: for commit order and subjects.")] = None,
 ) -> None:
     """Write the site from the stored results."""
-    from tachograph.asv_compat.project import open_project
-    from tachograph.site.publish import publish, publish_folder
-
     if results:
         site = publish_folder(results, html, repo)
     elif repo or html != Path("html"):

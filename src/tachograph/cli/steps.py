@@ -11,6 +11,13 @@ from typer import Argument, Option
 from tachograph.cli.options import Config, Json, Markdown
 from tachograph.errors import TachographError
 from tachograph.files import check_writable, write_json, write_text
+lazy from tachograph.asv_compat.project import open_project
+lazy from tachograph.history.reading import listing
+lazy from tachograph.history.reading.change import read_listing
+lazy from tachograph.history.reading.folder import read_history
+lazy from tachograph.report.alerts import update
+lazy from tachograph.report.github import Repository
+lazy from tachograph.report.steps import print_listing, render
 
 
 def steps(
@@ -34,15 +41,9 @@ def steps(
     config: Config = None,
 ) -> None:
     """Find the commits at which performance changed."""
-    from tachograph.history.reading import listing
-    from tachograph.history.reading.folder import read_history
-    from tachograph.report.steps import print_listing, render
-
     check_writable(json, markdown)
     results_dir, repo = results_dir and results_dir.absolute(), repo and repo.absolute()
     if results_dir is None or config:
-        from tachograph.asv_compat.project import open_project
-
         with open_project(config, repository_needed=False) as project:
             folder = results_dir or Path(project.conf.results_dir).resolve()
             history = read_history(folder, repo or project.checkout, project.conf)
@@ -65,10 +66,6 @@ def alert(
     api: Annotated[str, Option(metavar="URL", envvar="GITHUB_API_URL")] = "https://api.github.com",
 ) -> None:
     """Open a GitHub issue for each commit whose regression stands, and close those that are gone."""
-    from tachograph.history.reading.change import read_listing
-    from tachograph.report.alerts import update
-    from tachograph.report.github import Repository
-
     if not (token := os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN")):
         raise TachographError("set GH_TOKEN or GITHUB_TOKEN to a token that may write issues")
     for line in update(Repository(api, repository, token), read_listing(steps), site):

@@ -7,6 +7,7 @@ import numpy as np
 from tachograph.gate.report import Finding
 from tachograph.model import Case
 from tachograph.stats.families import families
+lazy from tachograph.stats.laws import describe_change  # numba is slow to import
 
 
 def name_exponents(judged: Sequence[tuple[Case, Finding]]) -> None:
@@ -20,8 +21,6 @@ def name_exponents(judged: Sequence[tuple[Case, Finding]]) -> None:
         for family in families(named):
             findings = [own[i][1] for i in family.members]
             if changed := [finding for finding in findings if finding.verdict in ("worse", "better")]:
-                from tachograph.stats.laws import describe_change  # numba is slow to import
-
                 before, after = np.array([(finding.base, finding.head) for finding in findings]).T
                 if "→" in (change := describe_change(np.array(family.sizes), before, after)):
                     changed[-1].exponent = change

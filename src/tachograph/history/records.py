@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+lazy from pydantic import TypeAdapter, ValidationError
+
 from tachograph.errors import TachographError
 from tachograph.files import read_text, replacing_file
 from tachograph.history.rules import Purpose
@@ -70,8 +72,6 @@ class Record:
 
 
 def read_records(path: Path) -> list[Record]:
-    from pydantic import ValidationError
-
     records = []
     for number, line in enumerate(read_text(path).split("\n") if path.exists() else (), 1):
         if not line.strip():
@@ -101,8 +101,6 @@ def append_record(path: Path, record: Record) -> None:
 
 @functools.cache
 def _adapter() -> Any:
-    from pydantic import TypeAdapter
-
     return TypeAdapter(Record)
 
 

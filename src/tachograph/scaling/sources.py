@@ -14,6 +14,7 @@ from tachograph.scaling import starpu, tables
 from tachograph.scaling.columns import UNITS
 from tachograph.scaling.timings import Timing
 from tachograph.text import one_line
+lazy from tachograph.history.reading.folder import read_history  # a file needs none of that
 
 _GOOGLE_MODES = ("real_time", "manual_time", "process_time")
 _GOOGLE_AGGREGATE = re.compile(r"_(mean|median|stddev|cv|BigO|RMS)$")
@@ -50,8 +51,6 @@ def read_timings(
 
 def _asv(folder: Path, commit: str | None) -> Iterator[Timing]:
     """Each benchmark's newest results, on each machine."""
-    from tachograph.history.reading.folder import read_history  # a file needs none of that
-
     history = read_history(folder)
     for note in history.notes:
         print(one_line(note, 1000), file=sys.stderr)

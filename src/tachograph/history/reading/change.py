@@ -11,6 +11,7 @@ from tachograph.errors import TachographError
 from tachograph.files import read_typed
 from tachograph.model import Estimate, Gain, Measurement
 from tachograph.text import label, quantity
+lazy from tachograph.stats.decision import interval  # `alert` does without scipy
 
 _NEARLY = 0.1  # a step is undone once a tenth of it is left, and at most 10%
 
@@ -106,8 +107,6 @@ def by_cause(changes: Iterable[Change]) -> dict[str, list[Change]]:
 def paired_change(
     measurement: Measurement, found: Estimate, previous: str, commit: str, track: str
 ) -> Change:
-    from tachograph.stats.decision import interval  # `alert` does without scipy
-
     benchmark, centre = measurement.case.benchmark, found.centre
     ratio, low, high = map(measurement.ratio, (centre, *interval(found, 0.025)))
     return Change(
