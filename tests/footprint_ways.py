@@ -283,6 +283,23 @@ AFFECTING = {
         "def rare(): return random.random() < 0.05\ndef run():\n if rare(): return f()",
         "suite/bench.py": SUITE + "more_calls = 100",
     },
+    **{
+        f"a rare import, {how}": {
+            **two(
+                f"import importlib\nn = 0\n{top}\n"
+                f"def run():\n global n\n n += 1\n if n % 100 == 0:\n  {call}",
+                FUNCTION,
+                relay="from .other import f",
+            ),
+            "suite/bench.py": SUITE + "more_calls = 100",
+        }
+        for how, top, call in [
+            ("direct", "", "from .other import f; return f()"),
+            ("through another module", "", "from .relay import f; return f()"),
+            ("lazy", "lazy from .other import f", "return f()"),
+            ("by a string", "", "return importlib.import_module('lib.other').f()"),
+        ]
+    },
     "by a kept generator": {
         "lib/__init__.py": "import random\nR = random.Random(0)\ndef f(): return «1¦2»\n"
         "def run():\n if R.random() < 0.05: return f()",
@@ -329,6 +346,11 @@ HARMLESS = {
     "another class": "class A: pass\nclass B(A):\n «pass¦def f(s): pass»\n«¦class E(Exception): pass»\n"
     "def run(): return bool(A())",
     "another branch": FUNCTION + "\ndef run(slow=False): return f() if slow else 1",
+    "a module that nothing loaded names": two(
+        "import time\nclass A:\n def f(self): pass\ndef run():\n time.time()\n A().f()",
+        "class B:\n def f(self): return «1¦2»",
+    ),
+    "beside an overload": "import typing\n@typing.overload\ndef run(x): ...\ndef run(): pass\n" + FUNCTION,
     "a branch that a seeded generator never takes": "import random\n" + FUNCTION + "\n"
     "def run(seed=0):\n if random.Random(seed).random() < 0.05: return f()",
     "another constant": two("from .other import *\ndef run(): return M", "M = 1\nN = «1¦2»\nK = [N]"),

@@ -50,6 +50,7 @@ class Decider:
     def __init__(self, traced: Tree, other: Tree) -> None:
         self.changes = Changes(traced, other)
         self._leading_to = functools.cache(functools.partial(reach.leading_to, changes=self.changes))
+        self._loaded_by = functools.cache(functools.partial(reach.loaded_by, changes=self.changes))
         self.why_affected = functools.cache(self._why_affected)
 
     def _why_affected(self, footprint: Footprint) -> str | None:
@@ -193,19 +194,26 @@ class Decider:
 
     def _unseen_paths(self, footprint: Footprint, origins: dict[Name, Name]) -> Iterator[str]:
         """Changes that the case did not get to in its trace, but could."""
-        changed = set(origins)
-        edited = [file for file in self.changes.installed if file.endswith(".py") and not _TESTS.search(file)]
-        for file in edited:
-            if change := self.changes.module(file):
-                changed |= {(file, name) for name in change.functions}
-        if not changed:
+        edited = {
+            file: change.functions
+            for file in self.changes.installed
+            if file.endswith(".py") and not _TESTS.search(file) and (change := self.changes.module(file))
+        }
+        if not (origins or any(edited.values())):
             return
         starts = set(footprint.compiled if footprint.compilers else ())
         if "concurrent" in footprint.traits:
             starts |= footprint.functions
         elif any(self._may_vary(name, "draws" in footprint.traits) for name in footprint.measured):
             starts |= footprint.measured
-        leads = self._leading_to(frozenset(changed), footprint.modules.union(edited)) if starts else {}
+        if not starts:
+            return
+        modules = footprint.modules
+        modules |= {file for file in edited.keys() - modules if self._loaded_by(file) & footprint.modules}
+        changed = {*origins, *((file, name) for file in edited.keys() & modules for name in edited[file])}
+        if not changed:
+            return
+        leads = self._leading_to(frozenset(changed), modules)
         for start in sorted(starts):
             if start in leads or not self.changes.outline(start[0]):
                 file, name = leads.get(start) or min(changed)

@@ -87,6 +87,12 @@ class Outline:
         return {self.docstring, *(entry for entry in named if any(entry[1:]))}
 
     @functools.cached_property
+    def module_names(self) -> frozenset[str]:
+        """The words by which it may name a module: in an import, as an attribute, or in a dotted string."""
+        members = (word for piece in (*self.statements, *self.functions.values()) for word in piece.members)
+        return frozenset(word.partition(":")[0].rpartition(".")[2] for word in members)
+
+    @functools.cached_property
     def times_bound(self) -> collections.Counter[str]:
         return collections.Counter(name for statement in self.statements for name in statement.bound)
 

@@ -7,10 +7,12 @@ been taken yet. For these, a function counts if it mentions a changed name, or t
 import ast
 import functools
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from tachograph.footprints.changes import Changes
 from tachograph.footprints.footprint import Name
 from tachograph.footprints.outline import Code, Outline, Statement
+from tachograph.footprints.trees import SITE, SUITE
 
 
 def leading_to(changed: frozenset[Name], modules: frozenset[str], changes: Changes) -> dict[Name, Name]:
@@ -56,6 +58,23 @@ def leading_to(changed: frozenset[Name], modules: frozenset[str], changes: Chang
                 if word in statement.words or word in statement.bound:
                     pending += [(further, origin) for further in sorted(passed_on(word, statement))]
     return leads
+
+
+def loaded_by(file: str, changes: Changes) -> set[str]:
+    """The modules that name this one, directly or through others. Only they could import it later."""
+    sources = [
+        path for label in (SITE, SUITE) for path in changes.traced.paths(label) if path.endswith(".py")
+    ]
+    found, pending = {file}, [file]
+    while pending:
+        name = PurePosixPath(pending.pop().removesuffix("/__init__.py")).stem
+        for source in sources:
+            if source not in found and changes.contains(source, name.encode()):
+                module = changes.outline(source)
+                if not module or name in module.module_names:
+                    found.add(source)
+                    pending.append(source)
+    return found
 
 
 def _altered(code: Code) -> set[str]:

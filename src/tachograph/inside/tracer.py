@@ -43,6 +43,7 @@ _COPIES_DOCSTRINGS = {
     "types",
     "typing",
 }
+_NO_COMPILERS = {"_pytest", "annotationlib", "inspect", "pluggy", "typing"}  # want only a function's outside
 _IMPORT_CYCLE: Any = getattr(builtins, "ImportCycleError", ())
 _MONITORING_TOOL = 4  # one that Python has not set aside
 _STARTED_A_PROCESS = "starts another process"
@@ -244,9 +245,9 @@ class Tracer:
             self.found["opaque"].add("uses a tracer of its own")
 
     def _took_code(self, function: Any, frame: FrameType) -> None:
-        """Compilers read a function's code and never run it. `inspect` and pytest want only its outside."""
+        """Compilers read a function's code and never run it."""
         reader = frames.module_name(frame)
-        if reader != __name__ and reader.partition(".")[0] not in ("inspect", "_pytest", "pluggy"):
+        if reader != __name__ and reader.partition(".")[0] not in _NO_COMPILERS:
             code = function.__code__
             file = self.key(code.co_filename)
             if file:
