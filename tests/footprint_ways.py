@@ -29,6 +29,12 @@ def two(init, other, **more):
 VALUE = "N = «1¦2»"
 FUNCTION = "def f(): return «1¦2»"
 METADATA = {"lib-«1.0¦2.0».dist-info/METADATA": "Name: lib\nVersion: «1.0¦2.0»\n"}
+VERSIONEER = """
+import json
+version_json = '{"version": "«1¦2»"}'
+def get_versions(): return json.loads(version_json)
+"""
+BY_MODULE = "from . import other\n__version__ = other.get_versions()['version']"
 HERE = "import os\nHERE = os.path.dirname(__file__)\n"
 
 AFFECTING = {
@@ -70,6 +76,20 @@ AFFECTING = {
     "default of a type parameter": "def f[T = N](): pass\nN = «1¦2»\n"
     "def run(): return f.__type_params__[0].__default__",
     "template string": "N = «1¦2»\ndef run(): return t'{N}'.values",
+    "a version that is read": two(BY_MODULE + "\ndef run(): return __version__", VERSIONEER),
+    "a version passed on": two(
+        "from . import other\nL = []\nversion = L.append(other.version)\ndef run(): return L",
+        "version = «1¦2»",
+    ),
+    "a version that chooses": two(
+        "from . import other\nL = []\nversion = L.append(1) if other.version == 1 else 0\n"
+        "def run(): return L",
+        "version = «1¦2»",
+    ),
+    "a version by a computed name": two(
+        "from . import other\nversion = getattr(other, 'ver' + str('sion'))\ndef run(): return version",
+        "version = «1¦2»",
+    ),
     "computed getattr": two("from . import other\ndef run(): return getattr(other, chr(78))", VALUE),
     "attrgetter": two(
         "import operator\nfrom . import other\nget = operator.attrgetter('N')\ndef run(): return get(other)",
@@ -330,9 +350,9 @@ HARMLESS = {
     "version": two("from .other import version as __version__" + RUN, "__version__ = version = '«1¦2»'"),
     "versioneer": two(
         "from .other import get_versions\n__version__ = get_versions()['version']\ndel get_versions" + RUN,
-        'import json\nversion_json = \'{"version": "«1¦2»"}\'\n'
-        "def get_versions(): return json.loads(version_json)",
+        VERSIONEER,
     ),
+    "versioneer, through its module": two(BY_MODULE + RUN, VERSIONEER),
     "version from metadata": {
         "lib/__init__.py": "from importlib import metadata\ntry: __version__ = metadata.version('lib')\n"
         "except metadata.PackageNotFoundError: __version__ = None" + RUN,

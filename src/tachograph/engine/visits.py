@@ -23,6 +23,7 @@ _TURN_SECONDS = 250e-6
 _THREADED_TURN_SECONDS = 4e-3  # threads take a while to spread over the cores after a pause
 _OBSERVED_SECONDS = 12e-3  # the kernel counts other threads' time only every few ms
 _SHORTEST, _LONGEST = 0.008, 0.05  # seconds of turns in a visit; after that, new processes tell more
+_BRIEF_TURN_SECONDS = 1e-3
 _MOST_STRETCH = 3  # how much longer a visit may be if its time goes into set-up
 _TRACED = 0.04  # seconds of calls in a trace, about as many as a visit makes
 _TRACING_SLOWS = 4
@@ -102,7 +103,7 @@ class Visitor:
         return self._plan is not None and self._plan.threaded
 
     def visit(self, round_: Round, is_brief: bool = False) -> Visit:
-        """A brief visit does not repeat a costly set-up."""
+        """A brief visit can show only a large change."""
         # The side that goes first gets other pages of memory, so each does once in every two visits.
         self._orders = self._orders or self._rng.sample([SIDES, SIDES[::-1]], 2)
         order = [side for side in self._orders.pop() if side in round_.stage.sides]
@@ -110,8 +111,8 @@ class Visitor:
         turns: list[Turn] = []
         for sides in [order] if self._together else [[side] for side in order]:
             with self.opened(round_, sides, seed) as (group, demands):
-                if self.case.is_timed and is_brief and any(demand["is_costly"] for demand in demands):
-                    turns += self._time_first_calls(group, 1)
+                if self.case.is_timed and is_brief:
+                    turns += self._time_briefly(group, demands)
                 elif self.case.is_timed:
                     turns += self._time(group, demands)
                 else:
@@ -209,7 +210,7 @@ class Visitor:
         # No change is reported before as many calls have been timed as asv would time.
         fewest = number / FEWEST_FOR_A_CHANGE / plan.timings if needs_setup else 0
         longest = _LONGEST * min(plan.stretch, _MOST_STRETCH)
-        core = None if plan.threaded else self._rng.choice(sorted(os.sched_getaffinity(0)))
+        core = None if plan.threaded else self._any_core()
         request = {"timings": plan.timings, "batch": plan.batch, "core": core, "less_waits": plan.less_waits}
         sides, turns, start = list(group.workers), [], time.perf_counter()
         # On the same core as the workers, this process never leaves it idle, nor competes with them.
@@ -224,6 +225,24 @@ class Visitor:
                 ):
                     break
         return turns
+
+    def _time_briefly(self, group: Group, demands: Sequence[Any]) -> list[Turn]:
+        """Without calibrating, and without repeating a costly set-up."""
+        if any(demand["is_costly"] or demand["first_calls"] for demand in demands):
+            return self._time_first_calls(group, 1)
+        group.ask("warm_up", self.timeout)
+        group.pause()
+        request = {"seconds": _BRIEF_TURN_SECONDS, "core": self._any_core()}
+        sides, end = list(group.workers), time.perf_counter() + _SHORTEST
+        turns: list[Turn] = []
+        while sides and (not turns or time.perf_counter() < end):
+            turns += [(side, group.ask_alone(side, "brief_turn", self.timeout, **request)) for side in sides]
+            if len(group.workers) < len(sides):
+                return []
+        return turns
+
+    def _any_core(self) -> int | None:
+        return self._rng.choice(sorted(os.sched_getaffinity(0))) if scheduler.AVAILABLE else None
 
     def _time_first_calls(self, group: Group, calls: int) -> list[Turn]:
         """For a benchmark that asks for one sample and no warm-up, as one of a compiler or a cache does."""

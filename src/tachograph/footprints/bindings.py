@@ -179,6 +179,11 @@ class Bindings:
         if not module:
             raise _reads(origin, "may read")
         for statement in module.statements:
+            if effects.is_version_name(name) and _has_attribute(statement, name):
+                if not (effects.is_version_name(origin[1]) and effects.only_sets_version(statement)):
+                    raise _reads(origin)
+                for bound in statement.bound:
+                    self._mark(importer, bound, origin)
             for alias in statement.parts if {name, "*"} & statement.words else ():
                 if not isinstance(alias, ast.alias) or alias.name not in (name, "*"):
                     continue
@@ -197,6 +202,10 @@ class Bindings:
         return not change or (origin[1] in change.before.times_bound) != (
             origin[1] in change.after.times_bound
         )
+
+
+def _has_attribute(statement: Statement, name: str) -> bool:
+    return any(isinstance(part, ast.Attribute) and part.attr == name for part in statement.parts)
 
 
 def _known_names(statement: Statement, module: Outline) -> set[str]:

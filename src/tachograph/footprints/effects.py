@@ -10,6 +10,7 @@ from tachograph.footprints.outline import Code, Outline, Statement
 
 _PLAIN_DECORATORS = {"classmethod", "property", "staticmethod"}
 _PLAIN_CALLS = {"bool", "dict", "float", "frozenset", "int", "list", "object", "set", "str", "tuple"}
+_HANDLE_TEXT = {"format", "get", "isdigit", "join", "loads", "map", "parse", "partition", "split", "strip"}
 _READ_BY_PYTHON = {
     "__annotate__",
     "__builtins__",
@@ -109,6 +110,7 @@ def only_sets_version(code: Code) -> bool:
             isinstance(part, ast.Global | ast.Nonlocal | ast.AugAssign | ast.If | ast.IfExp | ast.While)
             or (isinstance(part, ast.Expr) and not isinstance(part.value, ast.Constant))
             or (isinstance(part, ast.Attribute | ast.Subscript) and not isinstance(part.ctx, ast.Load))
+            or (isinstance(part, ast.Call) and not _may_make_a_version(str(_word(part.func))))
             for part in code.parts
         )
     )
@@ -116,6 +118,10 @@ def only_sets_version(code: Code) -> bool:
 
 def is_version_name(name: str) -> bool:
     return "version" in name.lower()
+
+
+def _may_make_a_version(callee: str) -> bool:
+    return is_version_name(callee) or callee in _PLAIN_CALLS or callee in _HANDLE_TEXT
 
 
 def reads_all_globals(code: Code) -> bool:

@@ -26,6 +26,11 @@ def is_importing(frame: FrameType) -> bool:
     return frame.f_code.co_code[frame.f_lasti] in _IMPORT_OPCODES
 
 
+def is_loading_an_attribute(frame: FrameType) -> bool:
+    """Whether its code spells the name that it reads, which `getattr` need not."""
+    return opcode.opname[frame.f_code.co_code[frame.f_lasti]] in ("LOAD_ATTR", "LOAD_METHOD")
+
+
 def is_bookkeeping(frame: FrameType) -> bool:
     """Whether the frame looks at modules without depending on what they define."""
     module = module_name(frame)

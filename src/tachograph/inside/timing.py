@@ -66,6 +66,15 @@ class Stopwatch:
                 times.append(self.latest)
         return {"typical": sorted(times)[(timings - 1) // 4], "mean": sum(times) / timings}
 
+    def brief_turn(self, seconds: float, core: int | None) -> dict[str, float]:
+        """As `turn`, where nothing is known of the case yet."""
+        end = time.perf_counter() + seconds
+        turns: list[float] = []
+        while not turns or time.perf_counter() < end:
+            batch = 1 if self.needs_setup else max(1, round(2 * _SHORT / self.latest))
+            turns.append(self.turn(1, batch, core, less_waits=True)["mean"])
+        return {"typical": sorted(turns)[(len(turns) - 1) // 4], "mean": sum(turns) / len(turns)}
+
     def observe(self, seconds: float) -> dict[str, Any]:
         """A call's time without and with its set-up, and whether anything else works for it."""
         start, before = time.perf_counter(), scheduler.read()

@@ -215,7 +215,7 @@ class Tracer:
             if name not in read:
                 frame = sys._getframe().f_back
                 reader = frame and modules.get(id(frame.f_globals))
-                if frame and reader and frame.f_code is reader[2] and frames.is_importing(frame):
+                if frame and reader and frame.f_code is reader[2] and _source_shows_its_use(frame, name):
                     found["imports"].add((reader[0], file))
                 elif not (frame and frames.is_bookkeeping(frame)):
                     read.add(name)
@@ -274,6 +274,11 @@ class Tracer:
                 if owner:
                     break
         self.found[field].add(file)
+
+
+def _source_shows_its_use(frame: FrameType, name: str) -> bool:
+    """Whether a module's source shows what becomes of the name: an import, or `_version.get_versions()`."""
+    return frames.is_importing(frame) or ("version" in name.lower() and frames.is_loading_an_attribute(frame))
 
 
 def _has_child() -> bool:

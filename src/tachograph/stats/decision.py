@@ -10,7 +10,7 @@ import statistics
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from scipy.special import stdtrit
+lazy from scipy.special import stdtrit
 
 from tachograph.model import Estimate
 

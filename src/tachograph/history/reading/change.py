@@ -10,8 +10,8 @@ from pathlib import Path
 from tachograph.errors import TachographError
 from tachograph.files import read_typed
 from tachograph.model import Estimate, Gain, Measurement
+from tachograph.stats.decision import interval
 from tachograph.text import label, quantity
-lazy from tachograph.stats.decision import interval  # `alert` does without scipy
 
 _NEARLY = 0.1  # a step is undone once a tenth of it is left, and at most 10%
 
