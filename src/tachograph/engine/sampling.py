@@ -16,6 +16,7 @@ Progress = Callable[[str, int, int], None]  # a title, and how much is done of h
 StopRule = Callable[[Measurement], bool]  # asked after each of a case's rounds
 
 _WAIT_SECONDS = 30.0
+_MOST_SCREENS = 7  # visits
 _ROUND_SECONDS = 0.25  # what a noisy case may take in each round, or longer if imports do
 
 
@@ -30,10 +31,10 @@ class Samples:
 
     def wants_visit(self, made: Sequence[Visit], has_time: bool) -> bool:
         """Whether this round should add to the visits that it has `made`."""
-        if self.is_screened:  # two more outvote a disturbed one, without another import
-            first = made[0]
-            is_plain = screen.is_plain(self.measurement, first.difference, first.mean_difference)
-            return self.visitor.case.is_timed and is_plain and len(made) < 3 and not made[-1].failures
+        if self.is_screened:  # more visits outvote a disturbed one, without another import
+            if made[-1].failures or not self.visitor.case.is_timed or len(made) == _MOST_SCREENS:
+                return False
+            return len(made) % 2 == 0 or screen.is_plain(self.measurement, *_differences(made))
         history = [visit.difference for visit in (*self._visits, *made) if len(visit.values) == 2]
         if len(made[-1].values) < 2 or not self.visitor.case.is_timed or len(history) < 3:
             return False
@@ -47,8 +48,7 @@ class Samples:
         self.is_screened = False
         old, rounds = self.measurement, self.measurement.rounds
         if good := [visit for visit in visits if not visit.failures]:
-            typical = middle([visit.difference for visit in good])
-            rounds += (RoundResult(typical, statistics.fmean(v.mean_difference for v in good), len(good)),)
+            rounds += (RoundResult(*_differences(good), len(good)),)
         attempts = tuple(visit.failures for visit in self._visits)
         values = self._median(BASE), self._median(HEAD)
         self.measurement = Measurement(
@@ -58,6 +58,11 @@ class Samples:
     def _median(self, side: int) -> float | None:
         values = [visit.values[side] for visit in self._visits if side in visit.values]
         return statistics.median(values) if values else None
+
+
+def _differences(visits: Sequence[Visit]) -> tuple[float, float]:
+    """Those of the typical and of the mean times."""
+    return middle([v.difference for v in visits]), statistics.fmean(v.mean_difference for v in visits)
 
 
 class Sampler:
