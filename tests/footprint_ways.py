@@ -370,6 +370,13 @@ HARMLESS = {
         "import time\nclass A:\n def f(self): pass\ndef run():\n time.time()\n A().f()",
         "class B:\n def f(self): return «1¦2»",
     ),
+    "a module whose name another package has too": {
+        **two(
+            "import time, dep\nclass A:\n def f(self): pass\ndef run():\n time.time()\n A().f()",
+            "class B:\n def f(self): return «1¦2»",
+        ),
+        "dep/__init__.py": "def g(): from . import other",
+    },
     "beside an overload": "import typing\n@typing.overload\ndef run(x): ...\ndef run(): pass\n" + FUNCTION,
     "a branch that a seeded generator never takes": "import random\n" + FUNCTION + "\n"
     "def run(seed=0):\n if random.Random(seed).random() < 0.05: return f()",

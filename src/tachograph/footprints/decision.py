@@ -50,7 +50,7 @@ class Decider:
     def __init__(self, traced: Tree, other: Tree) -> None:
         self.changes = Changes(traced, other)
         self._leading_to = functools.cache(functools.partial(reach.leading_to, changes=self.changes))
-        self._loaded_by = functools.cache(functools.partial(reach.loaded_by, changes=self.changes))
+        self._may_import = functools.cache(functools.partial(reach.may_be_imported, changes=self.changes))
         self.why_affected = functools.cache(self._why_affected)
 
     def _why_affected(self, footprint: Footprint) -> str | None:
@@ -209,7 +209,7 @@ class Decider:
         if not starts:
             return
         modules = footprint.modules
-        modules |= {file for file in edited.keys() - modules if self._loaded_by(file) & footprint.modules}
+        modules |= {file for file in edited.keys() - modules if self._may_import(file, modules)}
         changed = {*origins, *((file, name) for file in edited.keys() & modules for name in edited[file])}
         if not changed:
             return

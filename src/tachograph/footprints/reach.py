@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from tachograph.footprints.changes import Changes
 from tachograph.footprints.footprint import Name
 from tachograph.footprints.outline import Code, Outline, Statement
-from tachograph.footprints.trees import SITE, SUITE
+from tachograph.footprints.trees import SUITE
 
 
 def leading_to(changed: frozenset[Name], modules: frozenset[str], changes: Changes) -> dict[Name, Name]:
@@ -60,21 +60,23 @@ def leading_to(changed: frozenset[Name], modules: frozenset[str], changes: Chang
     return leads
 
 
-def loaded_by(file: str, changes: Changes) -> set[str]:
-    """The modules that name this one, directly or through others. Only they could import it later."""
-    sources = [
-        path for label in (SITE, SUITE) for path in changes.traced.paths(label) if path.endswith(".py")
-    ]
-    found, pending = {file}, [file]
+def may_be_imported(file: str, loaded: frozenset[str], changes: Changes) -> bool:
+    """Whether a loaded module names this one, directly or through others of its package or of the suite."""
+    label, top = file.split("/")[:2]
+    package = top.removesuffix(".py")
+    own = [path for path in changes.traced.paths(label) if path.startswith(f"{label}/{package}/")]
+    others = [path for path in loaded if changes.contains(path, package.encode())]
+    sources = {path for path in (*own, *others, *changes.traced.paths(SUITE)) if path.endswith(".py")}
+    pending = [file]
     while pending:
         name = PurePosixPath(pending.pop().removesuffix("/__init__.py")).stem
-        for source in sources:
-            if source not in found and changes.contains(source, name.encode()):
-                module = changes.outline(source)
-                if not module or name in module.module_names:
-                    found.add(source)
-                    pending.append(source)
-    return found
+        for source in [path for path in sources if changes.contains(path, name.encode())]:
+            if not (module := changes.outline(source)) or name in module.module_names:
+                if source in loaded:
+                    return True
+                sources.remove(source)
+                pending.append(source)
+    return False
 
 
 def _altered(code: Code) -> set[str]:
