@@ -22,5 +22,5 @@ else
   mv "$uv" "$VIRTUAL_ENV/bin" # for -E uv:VERSION
   # This leaves bytecode in the cache for just the modules that a comparison imports.
   "$VIRTUAL_ENV/bin/python" -I -c 'import tachograph.cli, tachograph.gate.command, tachograph.report.terminal
-import build, installer, virtualenv'
+import build, installer, scipy.special, virtualenv'
 fi

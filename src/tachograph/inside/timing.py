@@ -23,6 +23,10 @@ _SAMPLED_BATCH = 1e-3  # seconds
 _SHORT = 30e-6  # seconds; reading the scheduler around a shorter call would disturb it
 
 
+def _summary(times: list[float]) -> dict[str, float]:
+    return {"typical": sorted(times)[(len(times) - 1) // 4], "mean": sum(times) / len(times)}
+
+
 class Stopwatch:
     """Times a case that is already set up.
 
@@ -64,7 +68,7 @@ class Stopwatch:
                 self._refresh()
                 self._time(batch, less_waits and self.plain_clock)
                 times.append(self.latest)
-        return {"typical": sorted(times)[(timings - 1) // 4], "mean": sum(times) / timings}
+        return _summary(times)
 
     def brief_turn(self, seconds: float, core: int | None) -> dict[str, float]:
         """As `turn`, where nothing is known of the case yet."""
@@ -73,7 +77,7 @@ class Stopwatch:
         while not turns or time.perf_counter() < end:
             batch = 1 if self.needs_setup else max(1, round(2 * _SHORT / self.latest))
             turns.append(self.turn(1, batch, core, less_waits=True)["mean"])
-        return {"typical": sorted(turns)[(len(turns) - 1) // 4], "mean": sum(turns) / len(turns)}
+        return _summary(turns)
 
     def observe(self, seconds: float) -> dict[str, Any]:
         """A call's time without and with its set-up, and whether anything else works for it."""
