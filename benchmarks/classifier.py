@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from . import header_files
-from .common import THREADS, Suite, need, need_gpu
+from .common import THREADS, Suite, need, need_gpu, start_numba
+
+start_numba()
 
 RULES = [100, 1000, 10_000]
 WARM_UP_RULES = 2000  # enough to run every stage of a build

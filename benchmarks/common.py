@@ -48,6 +48,13 @@ def need(module, name, *arguments):
     return found
 
 
+def start_numba():
+    """numba's first compilation loads its compiler. Done at import, that serves every forked case."""
+    import numba
+
+    numba.njit(lambda: 0)()
+
+
 def need_gpu():
     """Skip without a usable CUDA device. Asking the driver takes far less time than importing torch."""
     count, version = ctypes.c_int(), ctypes.c_int()

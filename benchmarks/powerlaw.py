@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from .common import Suite, need
+from .common import Suite, need, start_numba
+
+start_numba()
 
 SIZES = 2.0 ** np.arange(6, 18)
 METHODS = ["relative", "starpu"]

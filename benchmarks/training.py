@@ -2,7 +2,9 @@
 
 import time
 
-from .common import Suite, need, torch_on
+from .common import Suite, need, start_numba, torch_on
+
+start_numba()
 
 DEVICES = ["cpu", "cuda"]
 

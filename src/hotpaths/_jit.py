@@ -3,11 +3,15 @@
 numba's own cache checks only the file that holds the cached function, so it would keep running old code
 after a change to a callee in another file. Ours is stamped with all the source that the function can
 call: its own subpackage, and the modules at the top. No subpackage imports another.
+
+With HOTPATHS_CACHE_DIR set, the cache lies there, in a folder named after that stamp. Installs of different
+versions then share the kernels that they have in common.
 """
 
 import contextlib
 import functools
 import hashlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -31,9 +35,15 @@ def _subpackage(function: Callable[..., Any]) -> str:
 
 
 def _cache(compiled: Any, function: Callable[..., Any]) -> None:
+    stamp = _source_digest(_subpackage(function))
     with contextlib.suppress(RuntimeError):  # no writable cache folder: compile in each process
         compiled.enable_caching()
-        compiled._cache._cache_file._source_stamp = _source_digest(_subpackage(function))
+        files = compiled._cache._cache_file
+        files._source_stamp = stamp
+        if shared := os.environ.get("HOTPATHS_CACHE_DIR"):
+            folder = Path(shared, stamp.hex()[:32], function.__module__)
+            folder.mkdir(parents=True, exist_ok=True)
+            files._cache_path, files._index_path = str(folder), str(folder / files._index_name)
 
 
 def jit(function: Callable[..., Any]) -> Any:

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import subprocess
@@ -7,24 +8,33 @@ from pathlib import Path
 import hotpaths._jit
 
 
-def test_cache_is_used_and_notices_a_changed_callee(tmp_path):
-    package = tmp_path / "kernels"
-    (package / "part").mkdir(parents=True)
+def run(folder, value, **variables):
+    """The answer of a package installed in `folder`, whose callee returns `value`, and its cache hits."""
+    package = folder / "kernels"
+    (package / "part").mkdir(parents=True, exist_ok=True)
     shutil.copy(hotpaths._jit.__file__, package)
     (package / "part/caller.py").write_text(
         "from kernels._jit import jit\nfrom kernels.part.callee import g\n@jit\ndef f(): return g()"
     )
+    (package / "part/callee.py").write_text(f"from kernels._jit import jit\n@jit\ndef g(): return {value}")
+    command = [
+        sys.executable,
+        "-Bc",
+        "from kernels.part.caller import f; print(f(), len(f.stats.cache_hits))",
+    ]
+    return subprocess.check_output(command, cwd=folder, env={**os.environ, **variables}, text=True).split()
 
-    def run(value):
-        (package / "part/callee.py").write_text(
-            f"from kernels._jit import jit\n@jit\ndef g(): return {value}"
-        )
-        code = "from kernels.part.caller import f; print(f(), len(f.stats.cache_hits))"
-        return subprocess.check_output([sys.executable, "-B", "-c", code], cwd=tmp_path, text=True).split()
 
-    assert run(1) == ["1", "0"]
-    assert run(1) == ["1", "1"]
-    assert run(2) == ["2", "0"]
+def test_cache_is_used_and_notices_a_changed_callee(tmp_path):
+    assert [run(tmp_path, value) for value in (1, 1, 2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
+
+
+def test_installs_share_the_kernels_that_they_have_in_common(tmp_path):
+    found = [
+        run(tmp_path / f"install{i}", value, HOTPATHS_CACHE_DIR=str(tmp_path / "shared"))
+        for i, value in enumerate((1, 2, 1, 2))
+    ]
+    assert found == [["1", "0"], ["2", "0"], ["1", "1"], ["2", "1"]]
 
 
 def test_no_subpackage_imports_another():

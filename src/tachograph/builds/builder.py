@@ -73,10 +73,10 @@ class Build:
         """The configuration's `env_dir`."""
         return self.work_folder.parent
 
-    def installs(self, starts: tuple[str, ...], above: Path) -> bool:
-        """Whether a layer above the given one has a package whose name starts so."""
-        own = (layers.packages(layer) for layer in self.layers[: self.layers.index(above)])
-        return any(entry.name.lower().startswith(starts) for folder in own for entry in folder.iterdir())
+    def modules_above(self, layer: Path) -> set[str]:
+        """The top-level names that the layers above the given one provide."""
+        folders = map(layers.packages, self.layers[: self.layers.index(layer)])
+        return {entry.name.partition(".")[0] for folder in folders for entry in folder.iterdir()}
 
 
 def is_recompiled(base: Build, head: Build) -> bool:

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tachograph.engine.rounds import Interpreters, Round
+from tachograph.engine.interpreters import Interpreters
+from tachograph.engine.rounds import Round
 from tachograph.inside import labels
 from tachograph.model import HEAD, Benchmark, CaseId, Failure
 

@@ -12,9 +12,10 @@ from typing import Any
 from tachograph import machine
 from tachograph.builds.builder import is_recompiled
 from tachograph.engine import discovery, tracing
+from tachograph.engine.interpreters import Interpreters
 from tachograph.engine.kept_footprints import KeptFootprints
 from tachograph.engine.processes import leaving_no_process
-from tachograph.engine.rounds import Interpreters, Round, Side, Stage
+from tachograph.engine.rounds import Round, Side, Stage
 from tachograph.engine.sampling import Progress, Sampler, StopRule
 from tachograph.engine.visits import Cache, Settings, Visitor
 from tachograph.errors import TachographError
@@ -33,7 +34,7 @@ class Engine:
     def __init__(self, settings: Settings, scratch: Path, checkout: Path | None, progress: Progress) -> None:
         self._settings, self._scratch, self._checkout, self._progress = settings, scratch, checkout, progress
         self._rng = random.Random()
-        self._interpreters = Interpreters(self._rng)
+        self._interpreters = Interpreters(self._rng, settings.preload)
         self._kept_round: Round | None = None  # discovery's, if it saves the next comparison a slow import
         self.kept_footprints = KeptFootprints(settings)
 

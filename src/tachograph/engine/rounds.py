@@ -1,11 +1,7 @@
 """Rounds: in each, both commits are imported anew, in processes that descend from one interpreter."""
 
-import collections
-import contextlib
-import os
 import random
 import shutil
-import sys
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,14 +9,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from tachograph.asv_compat.pytest_suite import PytestSuite
-from tachograph.builds.builder import Build, common_layer
+from tachograph.builds.builder import Build
 from tachograph.engine.processes import WorkerFailed, WorkerHandle
 from tachograph.footprints.trees import Tree
 from tachograph.model import Failure
 
 _SIDE_NAMES = ("base", "head")
-_INTERPRETERS = 7
-_PRELOADED = ("asv_", "numpy", "pympler")  # what importing asv_runner brings in
 
 
 @dataclass(frozen=True)
@@ -150,65 +144,6 @@ class Group:
         if error is None:  # after an interrupt a parent may be mid-reply, so leave it unasked
             for worker in self.workers.values():
                 worker.close()
-
-
-class Interpreters:
-    """Starts the rounds. The first few each get a new interpreter, with its own address layout and hash seed.
-
-    Later rounds take those in turn. Both commits share these two, so a few kinds are enough, and what differs
-    between the commits' processes is made anew in every round.
-    """
-
-    def __init__(self, rng: random.Random) -> None:
-        self._rng = rng
-        self._roots: collections.deque[WorkerHandle] = collections.deque()
-        self._kind: object = None
-
-    def new_round(self, stage: Stage) -> Round:
-        builds = [side.build for side in stage.sides.values()]
-        if len({build.variables.get("ASV_ENV_NAME") for build in builds}) > 1:
-            return self._round_apart(stage)
-        layer = common_layer(builds)
-        preload = sys.platform == "linux" and not any(b.installs(_PRELOADED, above=layer) for b in builds)
-        if self._kind != (layer, preload, layer.stat().st_ctime_ns):
-            self.close()
-            self._kind = layer, preload, layer.stat().st_ctime_ns
-        if len(self._roots) < _INTERPRETERS:
-            self._roots.append(self._start(stage, layer, builds[0].variables, preload, self._hash_seed()))
-        else:
-            self._roots.rotate(-1)
-        return Round(stage, dict.fromkeys(stage.sides, self._roots[-1]), self._rng)
-
-    def _round_apart(self, stage: Stage) -> Round:
-        """Two environments share no interpreter. A pair's layouts differ, so none serves a second round."""
-        while len(self._roots) > len(stage.sides):  # the round before may still be open
-            self._roots.popleft().close()
-        self._kind, seed = None, self._hash_seed()
-        roots = {
-            side: self._start(stage, own.build.layers[-1], own.build.variables, False, seed)
-            for side, own in stage.sides.items()
-        }
-        self._roots.extend(roots.values())
-        return Round(stage, roots, self._rng)
-
-    def _hash_seed(self) -> str:
-        return os.environ.get("PYTHONHASHSEED", str(self._rng.randrange(1, 2**32)))
-
-    def _start(
-        self, stage: Stage, layer: Path, variables: Mapping[str, str], preload: bool, seed: str
-    ) -> WorkerHandle:
-        # The loader reads its variables at start-up, so those of the matrix cannot wait for `enter`.
-        root = WorkerHandle.start(
-            layer / "bin" / "python", {"PYTHONHASHSEED": seed, **variables}, stage.scratch
-        )
-        if preload:
-            with contextlib.suppress(WorkerFailed):  # `enter` meets the same failure, and reports it
-                root.ask("preload", stage.import_timeout)
-        return root
-
-    def close(self) -> None:
-        while self._roots:
-            self._roots.pop().close()
 
 
 class Round:

@@ -8,7 +8,8 @@ import random
 import threading
 from collections.abc import Callable, Sequence
 
-from tachograph.engine.rounds import Interpreters, Stage
+from tachograph.engine.interpreters import Interpreters
+from tachograph.engine.rounds import Stage
 from tachograph.engine.visits import Cache, Settings, Visitor
 from tachograph.footprints.footprint import Footprint
 from tachograph.model import BASE, HEAD, Case, CaseId
@@ -33,7 +34,8 @@ def trace(
     def work(slot: int, take: Callable[[], Case]) -> None:
         own, rng = dataclasses.replace(stage, sides={slot: stage.sides[HEAD]}), random.Random()
         caches: dict[object, Cache] = {}
-        with contextlib.closing(Interpreters(rng)) as interpreters, interpreters.new_round(own) as round_:
+        interpreters = Interpreters(rng, settings.preload)
+        with contextlib.closing(interpreters), interpreters.new_round(own) as round_:
             while case := _next(take):
                 if footprint := Visitor(case, settings, caches, rng).trace(round_):
                     footprints[case.id] = footprint

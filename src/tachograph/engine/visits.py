@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from tachograph.engine.rounds import Group, Round
+from tachograph.errors import TachographError
 from tachograph.footprints.footprint import Footprint
 from tachograph.inside import scheduler
 from tachograph.model import BASE, HEAD, SIDES, Case, Failure
@@ -40,6 +41,7 @@ class Settings:
     import_timeout: float = 600.0
     share_imports: bool = True
     effort: float = 1.0
+    preload: Sequence[str] = ()  # libraries that are imported before the commits' processes part
 
     @classmethod
     def of(
@@ -52,7 +54,11 @@ class Settings:
         """Those of an asv configuration, less what is given here."""
         share = (launch_method or conf.launch_method) != "spawn"
         import_timeout = max(cls.import_timeout, conf.install_timeout)
-        return cls(attributes or {}, conf.default_benchmark_timeout, import_timeout, share, effort)
+        preload = getattr(conf, "preload", [])
+        if not isinstance(preload, list) or not all(isinstance(name, str) and name for name in preload):
+            raise TachographError('preload takes a list of modules, such as ["torch", "scipy.linalg"]')
+        timeout = conf.default_benchmark_timeout
+        return cls(attributes or {}, timeout, import_timeout, share, effort, preload if share else ())
 
 
 @dataclass(frozen=True)

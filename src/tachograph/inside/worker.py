@@ -11,6 +11,7 @@ import array
 import contextlib
 import ctypes
 import importlib
+import importlib.util
 import json
 import os
 import re
@@ -121,6 +122,15 @@ class Worker:
         if "numpy" in sys.modules:  # numpy would import it on first use, and so again in every case
             importlib.import_module("numpy.random")
 
+    def preload_library(self, name: str) -> list[str]:
+        """Returns the top-level modules that it brings in. One that is not installed is left out."""
+        before = set(sys.modules)
+        if importlib.util.find_spec(name.partition(".")[0]):
+            importlib.import_module(name)
+        if not self.can_fork():
+            raise RuntimeError("it leaves a thread, a process or an open file, which a fork would break")
+        return [module for module in sys.modules.keys() - before if "." not in module]
+
     def enter(self, prefix: str, variables: dict[str, str], suite: str, **options: Any) -> None:
         """Become a process of the virtual environment at `prefix`."""
         runpy.run_path(os.path.join(prefix, "bin", "activate_this.py"))
@@ -130,6 +140,8 @@ class Worker:
         for cached in ("sysconfig", "tempfile"):  # they remember the prefix and the folder
             if cached in sys.modules:
                 importlib.reload(sys.modules[cached])
+        if "numba" in sys.modules:  # it remembers its cache's folder
+            sys.modules["numba"].config.reload_config()
         if "multiprocessing.spawn" in sys.modules:
             sys.modules["multiprocessing.spawn"].set_executable(sys.executable)
         if "pytest" in options:

@@ -166,8 +166,9 @@ def test_cases_are_seeded_isolated_and_set_up_afresh(tmp_path, env_dir):
     assert len((tmp_path / "imports").read_text()) < sum(case["pairs"] for case in cases.values()) * 2
 
 
-def test_each_side_has_its_own_numba_cache_and_survives_threads_at_import(tmp_path, env_dir):
-    toy = Toy(tmp_path, env_dir)
+@pytest.mark.parametrize("preload", [[], ["numba", "not_installed"]])
+def test_each_side_has_its_own_numba_cache_and_survives_threads_at_import(tmp_path, env_dir, preload):
+    toy = Toy(tmp_path, env_dir, preload=preload)
     caller = "import numba\nfrom .callee import g\n@numba.njit(cache=True)\ndef f(): return g()"
     pool = """
         from concurrent.futures import ThreadPoolExecutor
