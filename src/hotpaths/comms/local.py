@@ -25,6 +25,7 @@ from hotpaths.comms import rank, report
 from hotpaths.comms.plan import PARTS, SIDES, Plan
 
 _TAG = "hotpaths.comms "  # marks the ranks' lines among those of MPI and its launcher
+_FORKING = ".gforker"  # ends the name of MPICH's launcher that only forks
 
 # With these, mpiexec would join the surrounding job, or spread over its nodes.
 _OUTER_JOB = re.compile(r"SLURM_|PBS_|LSB_|PE_HOSTFILE|PMI_|PMIX_(RANK|NAMESPACE|SERVER)|OMPI_COMM_WORLD_")
@@ -81,7 +82,7 @@ def launcher(ranks: int) -> tuple[list[str], dict[str, str]]:
     if not (mpiexec := find_tool("mpiexec")):
         raise RuntimeError("mpiexec was not found: add the 'mpi' extra, or load your cluster's MPI module")
     # MPICH's usual launcher listens on every interface. The one that only forks opens no port.
-    mpiexec = shutil.which(f"{mpiexec}.gforker") or mpiexec
+    mpiexec = shutil.which(mpiexec + _FORKING) or mpiexec
     defaults = (
         _OFF_THE_NETWORK
         | (_WHEN_OUT_OF_SLOTS if ranks > _physical_cores() else {})
@@ -107,7 +108,7 @@ def run(plan: Plan, on_row: Callable[[str, report.Row], object]) -> None:
     command, variables = launcher(plan.local_ranks)
     variables["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))  # the ranks run this very code
     argument = json.dumps(dataclasses.asdict(plan), default=list)
-    remarks, done = [], False
+    remarks = []
     with _started([*command, sys.executable, "-P", "-m", __name__, argument], variables) as job:
         for line in job.stdout or ():
             if _TAG not in line:
@@ -117,11 +118,12 @@ def run(plan: Plan, on_row: Callable[[str, report.Row], object]) -> None:
             if key == "error":
                 raise RuntimeError(value)
             if key == "done":
-                done = True
-            else:
-                on_row(key, value)
-        if job.wait() or not done:
-            raise RuntimeError(_obituary(remarks))
+                if command[0].endswith(_FORKING):  # it has nothing to tidy, but would sleep for 2 s
+                    job.kill()
+                job.wait()
+                return
+            on_row(key, value)
+        raise RuntimeError(_obituary(remarks))
 
 
 @contextlib.contextmanager
@@ -179,6 +181,7 @@ def _be_a_rank(plan: Plan) -> None:
     if launch.rank == 0:
         threading.Thread(target=end_with_parent, daemon=True).start()
     if rank.take_part(launch, plan.timeout, lambda _: plan, emit, lambda reason: emit("error", reason)) == 0:
+        sys.modules["mpi4py.MPI"].Finalize()  # it waits for the others, so that the parent may end them all
         emit("done", None)
 
 
