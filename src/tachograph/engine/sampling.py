@@ -34,7 +34,7 @@ class Samples:
         if self.is_screened:  # more visits outvote a disturbed one, without another import
             if made[-1].failures or not self.visitor.case.is_timed or len(made) == _MOST_SCREENS:
                 return False
-            return len(made) % 2 == 0 or screen.is_plain(self.measurement, *_differences(made))
+            return len(made) % 2 == 0 or screen.is_plain(self.measurement, *self._differences(made))
         history = [visit.difference for visit in (*self._visits, *made) if len(visit.values) == 2]
         if len(made[-1].values) < 2 or not self.visitor.case.is_timed or len(history) < 3:
             return False
@@ -45,10 +45,10 @@ class Samples:
 
     def add_round(self, visits: Sequence[Visit], seconds: float) -> None:
         self._visits += visits
-        self.is_screened = False
         old, rounds = self.measurement, self.measurement.rounds
         if good := [visit for visit in visits if not visit.failures]:
-            rounds += (RoundResult(*_differences(good), len(good)),)
+            rounds += (RoundResult(*self._differences(good), len(good)),)
+        self.is_screened = False
         attempts = tuple(visit.failures for visit in self._visits)
         values = self._median(BASE), self._median(HEAD)
         self.measurement = Measurement(
@@ -59,10 +59,10 @@ class Samples:
         values = [visit.values[side] for visit in self._visits if side in visit.values]
         return statistics.median(values) if values else None
 
-
-def _differences(visits: Sequence[Visit]) -> tuple[float, float]:
-    """Those of the typical and of the mean times."""
-    return middle([v.difference for v in visits]), statistics.fmean(v.mean_difference for v in visits)
+    def _differences(self, visits: Sequence[Visit]) -> tuple[float, float]:
+        """Those of the typical and of the mean times. In a screen, one disturbed visit must not decide."""
+        average = statistics.median if self.is_screened else statistics.fmean
+        return middle([v.difference for v in visits]), average([v.mean_difference for v in visits])
 
 
 class Sampler:

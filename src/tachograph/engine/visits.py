@@ -208,7 +208,7 @@ class Visitor:
         number = max((demand["number"] for demand in demands), default=0)
         if any(demand["first_calls"] for demand in demands):
             return self._time_first_calls(group, number or 1)
-        self._warm_up(group)
+        self._warm_up(group, in_turn=not self._plan or self._plan.threaded)
         needs_setup = any(demand["needs_setup"] for demand in demands)
         plan = self._plan or self._calibrate(group, needs_setup)
         if plan is None:
@@ -236,9 +236,10 @@ class Visitor:
         """Without calibrating, and without repeating a costly set-up."""
         if any(demand["is_costly"] or demand["first_calls"] for demand in demands):
             return self._time_first_calls(group, 1)
-        group.ask("warm_up", self.timeout)
-        group.pause()
-        request = {"seconds": _BRIEF_TURN_SECONDS, "core": self._any_core()}
+        if self._warm_up(group, in_turn=any(demand["has_threads"] for demand in demands)):
+            request = {"seconds": _THREADED_TURN_SECONDS, "core": None}
+        else:
+            request = {"seconds": _BRIEF_TURN_SECONDS, "core": self._any_core()}
         sides, end = list(group.workers), time.perf_counter() + _SHORTEST
         turns: list[Turn] = []
         while sides and (not turns or time.perf_counter() < end):
@@ -259,14 +260,12 @@ class Visitor:
         }
         return [(side, {**reply, "typical": reply["mean"]}) for side, reply in replies.items() if reply]
 
-    def _warm_up(self, group: Group) -> None:
-        if self._plan and not self._plan.threaded:
-            group.ask("warm_up", self.timeout)
-            group.pause()
-        else:  # two thread pools would spin against each other
-            group.pause()
-            for side in list(group.workers):
-                group.ask_alone(side, "warm_up", self.timeout)
+    def _warm_up(self, group: Group, in_turn: bool) -> bool:
+        """Returns whether a side has threads. Two pools that warm up at once spin against each other."""
+        replies = [] if in_turn else list(group.ask("warm_up", self.timeout).values())
+        group.pause()
+        replies += [group.ask_alone(side, "warm_up", self.timeout) for side in list(group.workers) if in_turn]
+        return any(replies)
 
     def _is_precise(self, turns: Sequence[Turn]) -> bool:
         ratios = _log_ratios(turns)  # each turn is in two of them

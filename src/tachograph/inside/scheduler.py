@@ -55,6 +55,11 @@ def has_children() -> bool:
     return True
 
 
+def has_threads() -> bool:
+    """Whether other threads exist, native ones too, or may. A library starts its pool anew after a fork."""
+    return sys.platform != "linux" or len(os.listdir("/proc/self/task")) > 1
+
+
 def open_files() -> dict[int, int]:
     """The mode of each open descriptor, less standard input and output."""
     modes = {}

@@ -50,13 +50,20 @@ class Stopwatch:
         repeat, number = self.benchmark.repeat, 0 if self.raw else self.benchmark.number
         most = repeat[1] if isinstance(repeat, (tuple, list)) else repeat
         unwarmed = self.benchmark.warmup_time == 0 and (self.needs_setup or number > 0)
-        return {"needs_setup": self.needs_setup, "number": number, "first_calls": unwarmed and most == 1}
+        return {
+            "needs_setup": self.needs_setup,
+            "number": number,
+            "first_calls": unwarmed and most == 1,
+            "has_threads": scheduler.has_threads(),
+        }
 
-    def warm_up(self) -> None:
+    def warm_up(self) -> bool:
+        """Returns whether the process now has other threads."""
         end = time.perf_counter() + self.benchmark.warmup_time
         self.turn(1, 1)
         while time.perf_counter() < end:
             self.turn(1, 1)
+        return scheduler.has_threads()
 
     def turn(
         self, timings: int, batch: int, core: int | None = None, less_waits: bool = False

@@ -10,6 +10,7 @@ from __future__ import annotations
 import array
 import contextlib
 import ctypes
+import gc
 import importlib
 import importlib.util
 import json
@@ -127,6 +128,7 @@ class Worker:
         before = set(sys.modules)
         if importlib.util.find_spec(name.partition(".")[0]):
             importlib.import_module(name)
+        gc.freeze()  # a child's collections then neither walk nor copy the library's objects
         if not self.can_fork():
             raise RuntimeError("it leaves a thread, a process or an open file, which a fork would break")
         return [module for module in sys.modules.keys() - before if "." not in module]
@@ -166,10 +168,10 @@ class Worker:
             maps = file.read()
         if " rw-s " in maps:
             return False
-        if len(os.listdir("/proc/self/task")) == 1 or not _BREAKS_ON_FORK.search(maps):
+        if not scheduler.has_threads() or not _BREAKS_ON_FORK.search(maps):
             return True
         pid = os.fork()  # OpenBLAS ends its own threads here, so they are not counted
         if not pid:
             os._exit(0)
         os.waitpid(pid, 0)
-        return len(os.listdir("/proc/self/task")) == 1
+        return not scheduler.has_threads()
