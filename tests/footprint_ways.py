@@ -320,6 +320,13 @@ AFFECTING = {
             ("by a string", "", "return importlib.import_module('lib.other').f()"),
         ]
     },
+    "a rare import from a subpackage": {
+        "lib/__init__.py": "n = 0\ndef run():\n global n\n n += 1\n if n % 100 == 0:\n"
+        "  from .sub.result import f; return f()",
+        "lib/sub/__init__.py": "",
+        "lib/sub/result.py": FUNCTION,
+        "suite/bench.py": SUITE + "more_calls = 100",
+    },
     "by a kept generator": {
         "lib/__init__.py": "import random\nR = random.Random(0)\ndef f(): return «1¦2»\n"
         "def run():\n if R.random() < 0.05: return f()",
@@ -376,6 +383,12 @@ HARMLESS = {
             "class B:\n def f(self): return «1¦2»",
         ),
         "dep/__init__.py": "def g(): from . import other",
+    },
+    "a module with a common name, in a subpackage that nothing names": {
+        "lib/__init__.py": "import time\nclass A:\n result = 1\n def f(self): pass\n"
+        "def run():\n time.time()\n A().f()\n return A.result",
+        "lib/sub/__init__.py": "",
+        "lib/sub/result.py": "class B:\n def f(self): return «1¦2»",
     },
     "beside an overload": "import typing\n@typing.overload\ndef run(x): ...\ndef run(): pass\n" + FUNCTION,
     "a branch that a seeded generator never takes": "import random\n" + FUNCTION + "\n"

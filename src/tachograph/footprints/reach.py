@@ -69,8 +69,15 @@ def may_be_imported(file: str, loaded: frozenset[str], changes: Changes) -> bool
     sources = {path for path in (*own, *others, *changes.traced.paths(SUITE)) if path.endswith(".py")}
     pending = [file]
     while pending:
-        name = PurePosixPath(pending.pop().removesuffix("/__init__.py")).stem
-        for source in [path for path in sources if changes.contains(path, name.encode())]:
+        wanted = PurePosixPath(pending.pop().removesuffix("/__init__.py"))
+        name, folder = wanted.stem, wanted.parent
+        naming = [path for path in sources if changes.contains(path, name.encode())]
+        if len(folder.parts) > 2 and not any(path.startswith(f"{folder}/") for path in loaded):
+            # From outside, the way to it leads through its subpackage, which nothing has imported yet.
+            naming = [
+                p for p in naming if p.startswith(f"{folder}/") or changes.contains(p, folder.name.encode())
+            ]
+        for source in naming:
             if not (module := changes.outline(source)) or name in module.module_names:
                 if source in loaded:
                     return True
