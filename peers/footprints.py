@@ -14,7 +14,7 @@ from tachograph.engine.cases import Thresholds, cases_of, select
 from tachograph.engine.engine import open_engine
 from tachograph.engine.visits import Settings
 from tachograph.gate import suites
-from tachograph.gate.findings import Rule
+from tachograph.gate.findings import VerdictRule
 from tachograph.gate.selection import select_affected
 from tachograph.model import HEAD
 
@@ -37,7 +37,7 @@ def main():
                 [case for b in found for case in cases_of(b, Thresholds())], [options.bench], False
             )
             unaffected = select_affected(engine, pair, cases).unaffected
-            rule = Rule(len(cases), options.effort)
+            rule = VerdictRule(len(cases), options.effort)
             comparison = engine.compare(
                 *pair, [case for case in cases if case.id in unaffected], rule.is_done
             )

@@ -10,7 +10,7 @@ import numpy as np
 from tachograph.history.backlog import Backlog
 from tachograph.history.jobs import Options, Outcome, Work
 from tachograph.history.paired import read_paired
-from tachograph.history.rules import Rule
+from tachograph.history.rules import PrecisionRule
 from tachograph.history.store import Environment, Series, read_rows
 from tachograph.model import BASE, HEAD, Benchmark, Case, Comparison, Failure, Gain, Measurement, RoundResult
 
@@ -64,7 +64,7 @@ class FakeHistory:
                 return Outcome(unaffected={other: names})
         other = next((c for c in job.others if self.place[c] not in self.unbuilt), None)
         base, head = (job.commit, other) if other in job.newer else (other, job.commit)
-        rule = job.rule if other else Rule("alone")
+        rule = job.rule if other else PrecisionRule("alone")
         measurements = [self.measurement(case, base, head, rule) for case in job.cases]
         hardware = {"cpu": f"{self.slowness} times slower"}
         gains = {

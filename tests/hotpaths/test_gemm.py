@@ -93,7 +93,7 @@ def test_compiled_kernels(registers, backend, stack, sides, dtype, orders, alpha
     kernels = []
 
     def compile_now(layout):
-        kernels.append(codegen.Kernel(codegen.Layout(*layout), codegen.Registers(*registers)))
+        kernels.append(codegen.StackKernel(codegen.Layout(*layout), codegen.Registers(*registers)))
         return kernels[-1]
 
     with mock.patch.multiple(

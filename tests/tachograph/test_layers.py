@@ -1,6 +1,8 @@
 import ast
+from collections import Counter
 from pathlib import Path
 
+import hotpaths
 import tachograph
 
 LAYERS = [
@@ -32,3 +34,10 @@ def test_imports_run_one_way():
                 names = node.module.split(".")[1:2] or [alias.name for alias in node.names]
                 upward += [(path.name, name) for name in names if depth[name] > depth[own]]
     assert upward == []
+
+
+def test_no_two_classes_share_a_name():
+    for package in (tachograph, hotpaths):
+        trees = (ast.parse(path.read_text()) for path in Path(package.__file__).parent.rglob("*.py"))
+        names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+        assert [name for name, count in names.items() if count > 1] == []

@@ -21,7 +21,7 @@ from hotpaths.gemm.tiles import Layout, Product, Registers
 PIECES_A_THREAD = 16
 
 
-class Kernel:
+class StackKernel:
     def __init__(self, layout: Layout, registers: Registers | None = None) -> None:
         cpu, features, own_registers = _host()
         machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(

@@ -30,7 +30,7 @@ def is_slight(shape: Shape, matrices: int) -> bool:
     return size <= SLIGHT_ELEMENTS and size < matrices * shape[-1] * shape[-2]
 
 
-class Plan(NamedTuple):
+class StackCall(NamedTuple):
     """What follows from a call's shapes and strides. Working it out takes as long as a small stack."""
 
     layout: tuple[Any, ...]  # the fields of `tiles.Layout`
@@ -49,7 +49,7 @@ def plan(
     strides: tuple[Shape, Shape, Shape | None],
     scales: bool,
     accumulates: bool,
-) -> Plan | None:
+) -> StackCall | None:
     """None if no kernel takes such matrices. Strides are in `unit` bytes, and None for a new `out`."""
     (*stack, m, n), k, (a_strides, b_strides, out_strides) = shapes[2], shapes[0][-1], strides
     if not (min(m, k, n) > 0 and max(m, k, n) <= LONGEST_SIDE):
@@ -60,7 +60,7 @@ def plan(
     layout = itemsize, unit, len(stack), m, k, n, *(own[-2:] for own in every), scales, accumulates
     count, products = math.prod(stack), m * k * n
     steps = [step for pair in zip(shapes, every, strict=True) for step in _steps(len(stack), *pair)]
-    return Plan(
+    return StackCall(
         layout,
         count * (products // PRODUCTS_A_MATRIX or 1),
         count >= REPAYING_MATRICES or count * products >= REPAYING_PRODUCTS,
@@ -76,7 +76,7 @@ def _steps(depth: int, shape: Shape, strides: Shape) -> list[int]:
     return [0] * (depth - len(own)) + own
 
 
-def is_due(plan: Plan) -> bool:
+def is_due(plan: StackCall) -> bool:
     """Whether a call should go to a kernel. If not, it counts towards compiling one."""
     if plan.layout in _kernels:
         return True
@@ -93,15 +93,15 @@ def kernel_for(layout: tuple[Any, ...]) -> Any:
     """Threads that race here at worst compile twice. A caller's reference keeps an evicted kernel alive."""
     kernel = _kernels.get(layout)
     if kernel is None:
-        from hotpaths.gemm.codegen import Kernel, Layout
+        from hotpaths.gemm.codegen import Layout, StackKernel
 
-        kernel = _kernels[layout] = Kernel(Layout(*layout))
+        kernel = _kernels[layout] = StackKernel(Layout(*layout))
         _waiting.pop(layout, None)
         for oldest in list(_kernels)[:-MOST_KERNELS]:
             _kernels.pop(oldest, None)
     return kernel
 
 
-def job(plan: Plan, threads: int, alpha: float, beta: float, a: int, b: int, out: int) -> bytes:
+def job(plan: StackCall, threads: int, alpha: float, beta: float, a: int, b: int, out: int) -> bytes:
     """A kernel's argument, for arrays at three addresses. It counts tickets in it, so it serves one call."""
     return _pack(0, threads, plan.matrices, alpha, beta, a, b, out) + plan.walk

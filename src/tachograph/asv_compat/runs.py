@@ -39,7 +39,7 @@ class Grid(NamedTuple):
     cases: list[int]  # their numbers in the catalog
 
 
-class Layout:
+class CaseIndex:
     """Which case each value of a run belongs to. Runs of the same suite share one."""
 
     def __init__(self, grids: list[Grid]) -> None:
@@ -63,8 +63,8 @@ class Catalog:
     def __init__(self) -> None:
         self.cases: dict[CaseId, int] = {}
         self._grids: dict[str, list[Grid]] = {}
-        self._layouts: dict[tuple[int, ...], Layout] = {}
-        self._last: tuple[Any, Layout] = (None, Layout([]))
+        self._layouts: dict[tuple[int, ...], CaseIndex] = {}
+        self._last: tuple[Any, CaseIndex] = (None, CaseIndex([]))
 
     def _grid(self, name: str, version: Any, params: Any) -> Grid:
         version = None if version is None else str(version)
@@ -77,11 +77,11 @@ class Catalog:
         self._grids.setdefault(name, []).append(grid)
         return grid
 
-    def layout(self, names: Sequence[str], versions: Sequence[Any], params: Sequence[Any]) -> Layout:
+    def layout(self, names: Sequence[str], versions: Sequence[Any], params: Sequence[Any]) -> CaseIndex:
         if self._last[0] != (names, versions, params):
             grids = list(map(self._grid, names, versions, params))
             key = tuple(map(id, grids))
-            self._last = (names, versions, params), self._layouts.get(key) or Layout(grids)
+            self._last = (names, versions, params), self._layouts.get(key) or CaseIndex(grids)
             self._layouts[key] = self._last[1]
         return self._last[1]
 
@@ -96,7 +96,7 @@ class Run:
     machine: str
     environment: str
     params: dict[str, Any]  # the machine's fields, the pins and the variables
-    layout: Layout
+    layout: CaseIndex
     values: NDArray[np.float64]  # NaN where there is no number
     status: NDArray[np.int8]
     reach: NDArray[np.float16]  # (2, cases): how far the 99% interval goes down and up, as a fraction

@@ -8,7 +8,7 @@ import typer
 from tachograph.cli.options import (
     Bench,
     Config,
-    Environment,
+    EnvironmentSpecs,
     FlameGraph,
     Full,
     Json,
@@ -38,13 +38,13 @@ def find(
     measure_all: MeasureAll = False,
     json: Json = None,
     full: Full = False,
-    environment: Environment = None,
+    environment: EnvironmentSpecs = None,
     pin: Pin = None,
     config: Config = None,
 ) -> None:
     """Find the commits in a range that changed a benchmark. Exits with 1 if one made it worse."""
     check_writable(json, flame_graph)
-    request = command.Request(
+    request = command.SearchRequest(
         [compile_bench(text) for text in bench or ()],
         is_full(full),
         Thresholds(threshold, max(threshold, Thresholds.memory_percent)),

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from tachograph.cli.options import (
     Bench,
     Config,
-    Environment,
+    EnvironmentSpecs,
     FlameGraph,
     Full,
     Json,
@@ -71,7 +71,7 @@ def continuous(
     json: Json = None,
     markdown: Markdown = None,
     full: Full = False,
-    environment: Environment = None,
+    environment: EnvironmentSpecs = None,
     pin: Pin = None,
     base_pin: SidePin = None,
     head_pin: SidePin = None,

@@ -6,7 +6,16 @@ from typing import Annotated
 
 import typer
 
-from tachograph.cli.options import Bench, Config, Environment, Full, MeasureAll, Pin, compile_bench, is_full
+from tachograph.cli.options import (
+    Bench,
+    Config,
+    EnvironmentSpecs,
+    Full,
+    MeasureAll,
+    Pin,
+    compile_bench,
+    is_full,
+)
 from tachograph.cli.site import announce
 from tachograph.errors import TachographError
 lazy from tachograph.asv_compat.project import open_project
@@ -27,7 +36,7 @@ def run(
     ] = None,
     bench: Bench = None,
     full: Full = False,
-    environment: Environment = None,
+    environment: EnvironmentSpecs = None,
     pin: Pin = None,
     machine: Annotated[
         str | None,

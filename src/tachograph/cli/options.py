@@ -13,7 +13,7 @@ Config = Annotated[Path | None, typer.Option(help="asv.conf.json. Default: the o
 Bench = Annotated[
     list[str] | None, typer.Option("--bench", "-b", metavar="REGEX", help="Only benchmarks that match.")
 ]
-Environment = Annotated[
+EnvironmentSpecs = Annotated[
     list[str] | None,
     typer.Option("--environment", "-E", metavar="TYPE:PYTHON", help="Such as virtualenv:3.12."),
 ]

@@ -62,7 +62,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Plan:
+class TimingPlan:
     """How to time a case. Both commits are treated alike."""
 
     batch: int  # calls timed together
@@ -96,7 +96,7 @@ class Visitor:
         self.case, self._attributes, self._caches, self._rng = case, settings.attributes, caches, rng
         own = case.benchmark.fields
         self.timeout = self._attributes.get("timeout") or own.get("timeout") or settings.default_timeout
-        self._plan: Plan | None = None
+        self._plan: TimingPlan | None = None
         self._share_imports = settings.share_imports
         self._together = True
         self._failures_together = 0
@@ -271,7 +271,7 @@ class Visitor:
         ratios = _log_ratios(turns)  # each turn is in two of them
         return not ratios or spread(ratios) / (len(ratios) / 2) ** 0.5 < self.case.threshold / 3
 
-    def _calibrate(self, group: Group, needs_setup: bool) -> Plan | None:
+    def _calibrate(self, group: Group, needs_setup: bool) -> TimingPlan | None:
         replies = [
             group.ask_alone(side, "observe", self.timeout, seconds=_OBSERVED_SECONDS)
             for side in list(group.workers)
@@ -285,7 +285,7 @@ class Visitor:
         length = _THREADED_TURN_SECONDS if threaded else _TURN_SECONDS
         least = 2 if cost < 4 * length else 1  # the first call after a pause is slow
         timings = max(least, round(length / cost / batch))
-        plan = Plan(batch, timings, call, max(1, cost / call), threaded, not (threaded or may_delegate))
+        plan = TimingPlan(batch, timings, call, max(1, cost / call), threaded, not (threaded or may_delegate))
         if not group.failures:
             self._plan = plan
         return plan

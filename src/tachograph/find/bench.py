@@ -11,7 +11,7 @@ from tachograph.engine.rounds import Side
 from tachograph.engine.sampling import Progress
 from tachograph.find import edits, lines
 from tachograph.history.equivalence import Equivalence
-from tachograph.history.rules import Rule
+from tachograph.history.rules import PrecisionRule
 from tachograph.history.selection import unaffected_cases
 from tachograph.model import Case, CaseId, Comparison, Measurement
 from tachograph.text import count
@@ -40,7 +40,9 @@ class RealBench:
         self._builds |= {base: True, head: True}
         return Side(old, suite, self._project.pytest), Side(new, suite, self._project.pytest)
 
-    def measure(self, base: str, head: str, cases: Sequence[Case], rule: Rule) -> Sequence[Measurement]:
+    def measure(
+        self, base: str, head: str, cases: Sequence[Case], rule: PrecisionRule
+    ) -> Sequence[Measurement]:
         if not self._both_build(base, head):
             return []
         verb = "Testing" if rule.purpose == "confirm" else "Comparing"

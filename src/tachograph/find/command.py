@@ -15,7 +15,7 @@ from tachograph.errors import TachographError
 from tachograph.explain import profiles
 from tachograph.find import lines
 from tachograph.find.bench import RealBench
-from tachograph.find.search import Search, Step
+from tachograph.find.search import Culprit, Search
 from tachograph.gate import commits
 from tachograph.history.equivalence import Equivalence
 from tachograph.history.paired import remarks
@@ -26,7 +26,7 @@ _WHERE = {"head": "at the newer end", "base": "at the older end", "both": "at bo
 
 
 @dataclass(frozen=True)
-class Request:
+class SearchRequest:
     patterns: Sequence[re.Pattern[str]] = ()
     full: bool = False
     thresholds: Thresholds = field(default_factory=Thresholds)
@@ -37,7 +37,7 @@ class Request:
 
 
 @dataclass
-class Report:
+class SearchReport:
     base: str
     head: str
     steps: list[Change] = field(default_factory=list)
@@ -53,7 +53,7 @@ class Report:
         return 0 if self.compared else 2
 
 
-def find(project: Project, names: Sequence[str], request: Request, progress: Progress) -> Report:
+def find(project: Project, names: Sequence[str], request: SearchRequest, progress: Progress) -> SearchReport:
     check_system()
     base, head = commits.resolve(project, names)
     line = lines.between(project, base, head)
@@ -64,7 +64,7 @@ def find(project: Project, names: Sequence[str], request: Request, progress: Pro
         for commit in (base, head):
             commits.check_python(project, commit, environments.python_version(env))
     equivalence = None if request.measure_all else Equivalence(project, head)
-    report = Report(base, head, notes=notes)
+    report = SearchReport(base, head, notes=notes)
     with project.lock(), open_engine(Settings.of(project.conf), project.checkout) as engine:
         for env in chosen:
             progress(f"Building {base[:8]} and {head[:8]}", 0, 1)
@@ -88,7 +88,7 @@ def find(project: Project, names: Sequence[str], request: Request, progress: Pro
 
 
 def _cases(
-    engine: Engine, bench: RealBench, line: Sequence[str], request: Request
+    engine: Engine, bench: RealBench, line: Sequence[str], request: SearchRequest
 ) -> tuple[list[Case], list[str]]:
     """The selected cases of either end, and a note on each module that neither can import."""
     found = engine.discover(*bench.sides(line[0], line[-1]), request.patterns)
@@ -106,7 +106,7 @@ def _cases(
 
 
 def _described(
-    project: Project, engine: Engine, bench: RealBench, step: Step, environment: str, profile: bool
+    project: Project, engine: Engine, bench: RealBench, step: Culprit, environment: str, profile: bool
 ) -> tuple[Change, list[Box]]:
     case, comparison = step.measurement.case, bench.comparisons[step.previous, step.commit]
     change = paired_change(step.measurement, step.change, step.previous, step.commit, environment)
@@ -131,7 +131,7 @@ def _described(
     return change, found.boxes
 
 
-def _placement(project: Project, step: Step) -> str:
+def _placement(project: Project, step: Culprit) -> str:
     """Why the step's commit may not be its cause."""
     span = f"{step.previous[:8]}..{step.commit[:8]}"
     if commits.only_at_base(project, step.previous, step.commit):

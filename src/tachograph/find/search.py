@@ -11,13 +11,13 @@ from typing import Literal, NamedTuple, Protocol
 
 from tachograph.history import rules
 from tachograph.history.order import next_between
-from tachograph.history.rules import Rule
+from tachograph.history.rules import PrecisionRule
 from tachograph.model import Case, CaseId, Estimate, Measurement
 from tachograph.stats import failures
 from tachograph.stats.confirmation import is_change, is_ruled_out, is_suspect, tail_for
 
-Line = Sequence[str]  # commits, oldest first, each a parent of the next
-Changes = Mapping[CaseId, Estimate]
+Lineage = Sequence[str]  # commits, oldest first, each a parent of the next
+Estimates = Mapping[CaseId, Estimate]
 
 _ATTEMPTS = 3  # at a test that is too noisy to tell
 _STEERING_TAIL = 0.01
@@ -27,34 +27,36 @@ _NO_CHANGE = Estimate(0, 0, math.inf)
 class Bench(Protocol):
     """What a search needs of the machine and the repository."""
 
-    def measure(self, base: str, head: str, cases: Sequence[Case], rule: Rule) -> Sequence[Measurement]:
+    def measure(
+        self, base: str, head: str, cases: Sequence[Case], rule: PrecisionRule
+    ) -> Sequence[Measurement]:
         """Empty if either commit does not build."""
 
     def unaffected(self, commit: str, other: str, cases: Sequence[Case]) -> Collection[CaseId]: ...
 
-    def likely(self, line: Line, cases: Sequence[Case]) -> Collection[str]:
+    def likely(self, line: Lineage, cases: Sequence[Case]) -> Collection[str]:
         """The commits that edit a function which the cases call."""
 
-    def merged(self, commit: str, known: Sequence[str]) -> list[Line]:
+    def merged(self, commit: str, known: Sequence[str]) -> list[Lineage]:
         """For each parent of a merge but `known[-1]`, its commits that `known` lack, after their fork."""
 
 
 @dataclass(frozen=True)
-class Step:
+class Culprit:
     previous: str
     commit: str
     measurement: Measurement  # the test between those two
     change: Estimate
     # untested: the commits between do not build or run. catch-up: a merge of what is counted already.
     kind: Literal["commit", "untested", "creep", "merge", "catch-up"] = "commit"
-    inside: Sequence[Step] = ()  # for a merge, the steps on its branch
+    inside: Sequence[Culprit] = ()  # for a merge, the steps on its branch
     merged_by: str = ""
 
     @property
     def case(self) -> CaseId:
         return self.measurement.case.id
 
-    def culprits(self) -> list[Step]:
+    def culprits(self) -> list[Culprit]:
         """A branch is measured on older code, so its steps stand for a merge that they mostly account for."""
         inner = [replace(own, merged_by=self.commit) for step in self.inside for own in step.culprits()]
         share = sum(step.change.centre for step in self.inside) / self.change.centre
@@ -63,7 +65,7 @@ class Step:
 
 @dataclass
 class Result:
-    steps: list[Step]
+    steps: list[Culprit]
     unsure: list[CaseId]  # whether they differ between the ends
     failing: dict[CaseId, failures.Blame]  # at an end
 
@@ -90,8 +92,8 @@ class Search:
         self._tested = 0
         self._unusable: set[tuple[str, CaseId]] = set()
 
-    def run(self, line: Line) -> Result:
-        ends = self._measure(line, self._cases, Rule("neighbour"))
+    def run(self, line: Lineage) -> Result:
+        ends = self._measure(line, self._cases, PrecisionRule("neighbour"))
         failing = {key: blame for key, m in ends.items() if (blame := failures.blame(m.attempts))}
         first = _estimates(ends)
         for key, change in first.items():  # the least is for rounding, where a value starts at zero
@@ -109,9 +111,9 @@ class Search:
         ]
         return Result([own for step in steps for own in step.culprits()], unsure, failing)
 
-    def _search(self, line: Line, changes: Changes, known: Sequence[str]) -> list[Step]:
+    def _search(self, line: Lineage, changes: Estimates, known: Sequence[str]) -> list[Culprit]:
         """`changes` lie between the line's ends. `known` are the commits that it was merged into."""
-        steps: list[Step] = []
+        steps: list[Culprit] = []
         while changes:
             if (middle := self._middle(line, changes)) is None:
                 return steps + self._confirm(line, changes, known)
@@ -122,7 +124,7 @@ class Search:
             self._unusable |= {(line[middle], key) for key in changes}
         return steps
 
-    def _middle(self, line: Line, keys: Collection[CaseId]) -> int | None:
+    def _middle(self, line: Lineage, keys: Collection[CaseId]) -> int | None:
         """Where to halve the likely commits, or else the line. None if nothing between can be measured."""
         tried = [i for i, commit in enumerate(line) if all((commit, key) in self._unusable for key in keys)]
         if (middle := next_between(len(line), tried)) is None or tried:
@@ -131,18 +133,24 @@ class Search:
         borders = [i for i in range(1, len(line) - 1) if line[i] in likely or line[i + 1] in likely]
         return borders[len(borders) // 2] if borders else middle
 
-    def _split(self, halves: tuple[Line, Line], changes: Changes) -> tuple[Changes, Changes]:
+    def _split(self, halves: tuple[Lineage, Lineage], changes: Estimates) -> tuple[Estimates, Estimates]:
         """Each half's share of the changes, for the cases that work at the commit between."""
         (first, *_, middle), last = halves[0], halves[1][-1]
         left = dict.fromkeys(self._bench.unaffected(middle, first, self._select(changes)), _NO_CHANGE)
         right = dict.fromkeys(self._bench.unaffected(middle, last, self._select(changes, left)), _NO_CHANGE)
         left |= {key: changes[key] for key in right}
-        left |= _estimates(self._measure(halves[0], [k for k in changes if k not in left], Rule("neighbour")))
+        left |= _estimates(
+            self._measure(halves[0], [k for k in changes if k not in left], PrecisionRule("neighbour"))
+        )
         return left, {key: _less(changes[key], [share]) for key, share in left.items()} | right
 
     def _search_halves(
-        self, halves: tuple[Line, Line], whole: Changes, shares: tuple[Changes, Changes], known: Sequence[str]
-    ) -> list[Step]:
+        self,
+        halves: tuple[Lineage, Lineage],
+        whole: Estimates,
+        shares: tuple[Estimates, Estimates],
+        known: Sequence[str],
+    ) -> list[Culprit]:
         line = [*halves[0], *halves[1][1:]]
         followed = [self._worth_following(half, own) for half, own in zip(halves, shares, strict=True)]
         steps = [
@@ -157,26 +165,26 @@ class Search:
         for key, test in self._test(line, doubts).items():
             exact = [step for step in steps if step.case != key or step.kind != "creep"]
             if _rest(key, test, steps) and (rest := _rest(key, test, exact)):
-                steps = [*exact, Step(line[0], line[-1], test.measurement, rest, "creep")]
+                steps = [*exact, Culprit(line[0], line[-1], test.measurement, rest, "creep")]
         return steps
 
-    def _worth_following(self, line: Line, shares: Changes) -> Changes:
+    def _worth_following(self, line: Lineage, shares: Estimates) -> Estimates:
         """A wrong turn costs builds, so a share that is not plain is tested first."""
         suspects = {key: share for key, share in shares.items() if is_suspect(share, self._tolerances[key])}
         plain = {key: share for key, share in suspects.items() if self._is_plain(key, share)}
         return plain | self._shown(line, [key for key in suspects if key not in plain])
 
-    def _may_hold_more(self, key: CaseId, change: Estimate, steps: Sequence[Step]) -> bool:
+    def _may_hold_more(self, key: CaseId, change: Estimate, steps: Sequence[Culprit]) -> bool:
         own = [step.change for step in steps if step.case == key]
         return not own or self._is_plain(key, _less(change, own))
 
     def _is_plain(self, key: CaseId, change: Estimate) -> bool:
         return abs(change.centre) >= self._tolerances[key] and is_change(change, _STEERING_TAIL)
 
-    def _confirm(self, line: Line, keys: Collection[CaseId], known: Sequence[str]) -> list[Step]:
+    def _confirm(self, line: Lineage, keys: Collection[CaseId], known: Sequence[str]) -> list[Culprit]:
         """Nothing between the line's ends can be measured."""
         tests = {key: test for key, test in self._test(line, keys).items() if test.is_shown and test.is_large}
-        steps = [Step(line[0], line[-1], test.measurement, test.change) for test in tests.values()]
+        steps = [Culprit(line[0], line[-1], test.measurement, test.change) for test in tests.values()]
         if len(line) > 2:
             return [replace(step, kind="untested") for step in steps]
         known = (*known, line[0])
@@ -194,27 +202,29 @@ class Search:
         ]
         return [replace(s, kind="merge", inside=[own for own in inner if own.case == s.case]) for s in steps]
 
-    def _shown(self, line: Line, keys: Collection[CaseId]) -> dict[CaseId, Estimate]:
+    def _shown(self, line: Lineage, keys: Collection[CaseId]) -> dict[CaseId, Estimate]:
         return {
             key: test.change
             for key, test in self._test(line, keys).items()
             if test.is_shown and is_suspect(test.change, self._tolerances[key])
         }
 
-    def _test(self, line: Line, keys: Collection[CaseId]) -> dict[CaseId, _Test]:
+    def _test(self, line: Lineage, keys: Collection[CaseId]) -> dict[CaseId, _Test]:
         """Of the line's ends, for the cases that work at both. All tests share one false-alarm budget."""
         ends = line[0], line[-1]
         wanted = [key for key in keys if (*ends, key) not in self._tests]
         for _ in range(_ATTEMPTS):
             self._tested += len(wanted)
-            rule = Rule("confirm", tail_for(self._tested))
+            rule = PrecisionRule("confirm", tail_for(self._tested))
             found = self._measure(line, wanted, rule)
             tests = {key: _Test(found[key], change, rule.tail) for key, change in _estimates(found).items()}
             self._tests |= {(*ends, key): test for key, test in tests.items()}
             wanted = [key for key, test in tests.items() if test.is_large and not test.is_shown]
         return {key: self._tests[*ends, key] for key in keys if (*ends, key) in self._tests}
 
-    def _measure(self, line: Line, keys: Collection[CaseId], rule: Rule) -> dict[CaseId, Measurement]:
+    def _measure(
+        self, line: Lineage, keys: Collection[CaseId], rule: PrecisionRule
+    ) -> dict[CaseId, Measurement]:
         found = self._bench.measure(line[0], line[-1], self._select(keys), rule) if keys else ()
         return {measurement.case.id: measurement for measurement in found}
 
@@ -226,7 +236,7 @@ def _estimates(measurements: Mapping[CaseId, Measurement]) -> dict[CaseId, Estim
     return {key: found for key, measurement in measurements.items() if (found := rules.estimate(measurement))}
 
 
-def _rest(key: CaseId, test: _Test, steps: Sequence[Step]) -> Estimate | None:
+def _rest(key: CaseId, test: _Test, steps: Sequence[Culprit]) -> Estimate | None:
     """What the steps leave of a tested change, if that is a change too."""
     rest = test._replace(change=_less(test.change, [step.change for step in steps if step.case == key]))
     is_rounding = abs(rest.change.centre) < 1e-9 * abs(test.change.centre)

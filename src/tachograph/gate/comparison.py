@@ -10,7 +10,7 @@ from tachograph.engine.discovery import Discovery
 from tachograph.engine.engine import Engine
 from tachograph.explain import profiles, values
 from tachograph.gate.exponents import name_exponents
-from tachograph.gate.findings import Rule
+from tachograph.gate.findings import VerdictRule
 from tachograph.gate.report import Finding
 from tachograph.gate.selection import Selection, select_affected
 from tachograph.gate.suites import Pair, Suites
@@ -80,11 +80,11 @@ def compare(engine: Engine, suites: Suites, request: Request, environments: int)
     every |= {key: own.case(key) for key in (*own.head, *own.base) if suites.head_edits and key not in every}
     selected = select(every.values(), request.patterns, request.full)
     cases = [case for case in selected if _in_shard(case, *request.shard)]
-    rule = Rule(len(selected) * environments, request.effort, request.quick)
+    rule = VerdictRule(len(selected) * environments, request.effort, request.quick)
     findings: dict[CaseId, Finding] = {}
     notes: list[str] = []
 
-    def measure(pair: Pair, part: Sequence[Case], rule: Rule) -> None:
+    def measure(pair: Pair, part: Sequence[Case], rule: VerdictRule) -> None:
         comparison = engine.compare(*pair, part, rule.is_done, rule.selection.unaffected)
         for measurement in comparison.measurements:
             case = measurement.case

@@ -15,7 +15,7 @@ _SCREENED = "its footprint is untouched, but a first look showed a difference"
 
 
 @dataclass(frozen=True)
-class Rule:
+class VerdictRule:
     suite_size: int  # the cases that share the chance of a false alarm
     effort: float = 1.0
     quick: bool = False

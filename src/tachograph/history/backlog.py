@@ -13,7 +13,7 @@ from tachograph.history.order import next_between, next_commit
 from tachograph.history.records import CaseRecord, Record
 from tachograph.history.reuse import Reuse, Sources, usable
 from tachograph.history.review import Review
-from tachograph.history.rules import Purpose, Rule
+from tachograph.history.rules import PrecisionRule, Purpose
 from tachograph.history.store import Series
 from tachograph.model import Case
 from tachograph.stats.confirmation import tail_for
@@ -105,7 +105,7 @@ class Backlog:
             [],
             self._series.environment.name,
             cases,
-            Rule("confirm", tail_for(len(cases))),
+            PrecisionRule("confirm", tail_for(len(cases))),
         )
         job.earlier_packages, job.profile = self._earlier.packages, self._work.options.profile
         return job
@@ -160,7 +160,14 @@ class Backlog:
         known = self._reuse.known(commit, names) if self._reuse else None
         environment = self._series.environment.name
         job = Job(
-            commit, others, environment, self._cases(names), Rule("neighbour"), True, frozenset(newer), known
+            commit,
+            others,
+            environment,
+            self._cases(names),
+            PrecisionRule("neighbour"),
+            True,
+            frozenset(newer),
+            known,
         )
         if not (self._work.options.force or self._work.options.measure_all):
             nearest = {other: usable(self._series, self._work, other) for other in (*older[:1], *newer[:1])}

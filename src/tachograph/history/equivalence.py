@@ -71,7 +71,7 @@ class Equivalence:
         return changes is not None and changes <= ignored
 
     def _kinds_changed(self, a: str, b: str) -> set[tuple[object, ...]] | None:
-        """A kind is a folder and a suffix, under given build settings. None if only a build can tell."""
+        """The changed files' folders and suffixes, with the build settings. None if only a build can tell."""
         git = self._project.git
         listed = git("diff-tree", "-r", "-z", "--name-only", "--no-renames", a, b)
         paths = [PurePosixPath(path) for path in listed.split("\0") if path]

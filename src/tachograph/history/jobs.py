@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tachograph.history.rules import Rule
+from tachograph.history.rules import PrecisionRule
 from tachograph.history.store import Environment
 from tachograph.model import Benchmark, Case, CaseId, Comparison, Gain
 
@@ -66,7 +66,7 @@ class Job:
     others: list[str]
     environment: str
     cases: list[Case]
-    rule: Rule
+    rule: PrecisionRule
     gives_results: bool = False  # whether `commit` is being measured, not only checked
     newer: frozenset[str] = frozenset()  # those of `others` that come after `commit`
     # By fingerprint, the benchmarks that need not run. None to take no fingerprint.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tachograph.history.graphs import Graph, graphs
 from tachograph.history.records import PAIRS_SUFFIX, CaseRecord, Record, read_records
-from tachograph.history.store import read_rows, solved_by, value_in
+from tachograph.history.store import read_rows, solved_by, solved_level
 from tachograph.model import BASE, LAYOUT_REACH, CaseId, Gain, PairedHistory, PairedStep
 from tachograph.stats.decision import interval
 from tachograph.stats.levels import Link
@@ -26,7 +26,7 @@ def read_paired(
     sources = {commit: solved_by(commit, *pair) for commit, pair in rows.items()}
 
     def stored_level(commit: str, case: CaseId) -> float | None:
-        return value_in(rows[commit][0][case.name], case) if case.name in sources.get(commit, ()) else None
+        return solved_level(rows[commit][0], sources[commit], case) if commit in rows else None
 
     steps: list[PairedStep] = []
     spans: dict[CaseId, list[tuple[str, str]]] = {}

@@ -8,7 +8,7 @@ from tachograph.history import rows
 from tachograph.history.graphs import Graph, graphs
 from tachograph.history.jobs import Job, Work
 from tachograph.history.needs import Need, needs
-from tachograph.history.rules import Rule
+from tachograph.history.rules import PrecisionRule
 from tachograph.history.store import Series
 from tachograph.model import Case, CaseId
 from tachograph.stats.confirmation import tail_for
@@ -42,8 +42,7 @@ class Review:
             for graph in own
             if graph.case in self._cases and graph.about.method == work.methods[graph.case.name]
         ]
-        stored = rows.stored_levels(series)
-        wanted = [(need, graph.case) for graph in self._graphs for need in needs(graph, stored)]
+        wanted = [(need, graph.case) for graph in self._graphs for need in needs(graph, series.level)]
         self._queue = {}
         for need, case in (*self._up_to_unpaired(), *wanted):
             if self._asked[need, case] < _MOST_ASKED:
@@ -61,7 +60,7 @@ class Review:
                 continue
             cases = self._queue.pop(need)
             self._asked.update((need, case) for case in cases)
-            rule = Rule(need.purpose, self._next_tail() if need.purpose == "confirm" else 0)
+            rule = PrecisionRule(need.purpose, self._next_tail() if need.purpose == "confirm" else 0)
             others = [need.base] if need.base else []
             job = Job(need.head, others, self._series.environment.name, list(cases.values()), rule)
             job.profile = need.purpose == "confirm" and self._work.options.profile and self._is_final(need)

@@ -7,7 +7,7 @@ from typing import Any
 from tachograph.asv_compat.results import Row
 from tachograph.history.graphs import Graph
 from tachograph.history.records import CaseRecord, Record
-from tachograph.history.store import Series, number, results_in, value_in
+from tachograph.history.store import Series, number, results_in
 from tachograph.model import HEAD, CaseId
 
 _WORTH_WRITING = 1e-3  # a level that moves by less leaves its file as it is
@@ -41,7 +41,7 @@ def write_solved_levels(series: Series, lines: Sequence[Sequence[Graph]]) -> Non
     levels: dict[tuple[CaseId, str], dict[str, float]] = {}
     for graph in (graph for line in lines for graph in line):
         known = levels.setdefault((graph.case, graph.about.method), {})
-        known.update({**graph.levels(stored_levels(series), known), **known})
+        known.update({**graph.levels(series.level, known), **known})
     for commit, records in series.subjects.items():
         old, solved, rows = series.rows.get(commit, {}), series.solved(commit), {}
         latest = {name: each for each in records for name in each.benchmarks}
@@ -62,13 +62,6 @@ def write_solved_levels(series: Series, lines: Sequence[Sequence[Graph]]) -> Non
                 rows[name] = row
         if rows:
             series.write(commit, rows)
-
-
-def stored_levels(series: Series) -> Callable[[str, CaseId], float | None]:
-    def stored(commit: str, case: CaseId) -> float | None:
-        return value_in(series.rows[commit][case.name], case) if case.name in series.solved(commit) else None
-
-    return stored
 
 
 def _row(record: Record, name: str, level: Callable[[CaseRecord], float | None], old: Row | None) -> Row:

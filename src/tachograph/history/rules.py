@@ -20,7 +20,7 @@ _AIMS = {"neighbour": (1 / 6, 4, 7, 1.0), "distant": (1 / 10, 6, 9, 1.5), "confi
 
 
 @dataclass(frozen=True)
-class Rule:
+class PrecisionRule:
     purpose: Purpose
     tail: float = 0.0  # for a confirmation
 

@@ -79,7 +79,7 @@ class Scheduler:
             remove_partial_files(folder)
         if not self.backlogs:
             self._failures += survey.failures
-            self._write_benchmarks(results / "benchmarks.json", survey)
+            self._write_benchmarks(results / "benchmarks.json", survey, work)
         if not (described := results / machine["machine"] / "machine.json").exists():
             write_json(str(described), machine, Machine.api_version)
         every = (Series(results, machine, env, self.project.repo.get_date) for env in survey.environments)
@@ -117,11 +117,11 @@ class Scheduler:
         percent = percent_for(case.benchmark.kind, own, configured(case.id), self.options.threshold)
         return dataclasses.replace(case, threshold=percent / 100)
 
-    @staticmethod
-    def _write_benchmarks(path: Path, survey: Survey) -> None:
-        """While a module cannot be imported, the benchmarks that were listed stay so."""
-        listed = read_json(path) if survey.failures and path.exists() else {}
-        listed |= {found.name: dict(found.fields) for found in survey.benchmarks}
+    def _write_benchmarks(self, path: Path, survey: Survey, work: Work) -> None:
+        """While a module cannot be imported, or is not selected, its benchmarks stay as they were listed."""
+        listed = read_json(path) if (survey.failures or self.options.bench) and path.exists() else {}
+        kept = listed.keys() - work.cases.keys() if self.options.bench else ()
+        listed |= {found.name: dict(found.fields) for found in survey.benchmarks if found.name not in kept}
         write_json(str(path), listed, Benchmarks.api_version)
 
     def left(self, machine: str) -> int:
@@ -143,6 +143,7 @@ class Scheduler:
                 self._late_checks += is_late
                 if not job.earlier_packages:  # mostly there is nothing to do
                     log.info(_announcement(job, self.left(machine)))
+                    log.flush()  # asv ends a line only when the next begins, and CI shows whole lines
                 return Ticket(job, backlog, self._clock())
         return None
 

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -84,6 +84,9 @@ class Series:
     def solved(self, commit: str) -> dict[str, Record]:
         return solved_by(commit, self.rows.get(commit, {}), self.subjects.get(commit, ()))
 
+    def level(self, commit: str, case: CaseId) -> float | None:
+        return solved_level(self.rows.get(commit, {}), self.solved(commit), case)
+
     def add(self, record: Record, packages: Mapping[str, str]) -> None:
         """Store a comparison. Results files are written after it, and can be made again from it."""
         path = self._path(record.subject or record.head)
@@ -137,15 +140,16 @@ def solved_by(commit: str, rows: Mapping[str, Row], records: Iterable[Record]) -
     }
 
 
+def solved_level(rows: Mapping[str, Row], solved: Container[str], case: CaseId) -> float | None:
+    """A case's value in one commit's rows, if a comparison gave it."""
+    return number(results_in(rows[case.name]).get(case.params)) if case.name in solved else None
+
+
 def results_in(row: Row) -> dict[tuple[str, ...], Any]:
     """Each case's entry: a number, NaN for a skip or None for a failure."""
     cases = itertools.product(*(row.get("params") or ()))
     results = row.get("result")
     return dict(zip(cases, results if isinstance(results, list) else itertools.repeat(None), strict=False))
-
-
-def value_in(row: Row, case: CaseId) -> float | None:
-    return number(results_in(row).get(case.params))
 
 
 def number(result: Any) -> float | None:

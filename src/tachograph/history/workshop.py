@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -21,7 +22,7 @@ from tachograph.errors import TachographError
 from tachograph.explain import profiles
 from tachograph.history import dependencies, rules
 from tachograph.history.jobs import Job, Options, Outcome, Survey
-from tachograph.history.rules import Rule
+from tachograph.history.rules import PrecisionRule
 from tachograph.history.selection import unaffected_cases
 from tachograph.history.store import Environment
 from tachograph.model import HEAD, Benchmark, Case, Comparison, changed_versions
@@ -36,6 +37,7 @@ class Workshop:
 
     def __init__(self, project: Project, options: Options, engine: Engine) -> None:
         self._project, self._engine = project, engine
+        self._patterns = list(map(re.compile, options.bench))
         self._side = functools.partial(
             Side, suite=Path(project.conf.benchmark_dir).resolve(), pytest=project.pytest
         )
@@ -51,7 +53,10 @@ class Workshop:
             )
 
     def survey(self, commits: Sequence[str]) -> Survey:
-        """Find each module's benchmarks with the first of `commits` that builds and can import it."""
+        """Find each module's benchmarks with the first of `commits` that builds and can import it.
+
+        A module that the options' patterns rule out is not imported.
+        """
         found: dict[str, Benchmark] = {}
         failures: dict[str, str] | None = None
         builder, unbuilt = self._builders[self._environments[0].name], None
@@ -61,7 +66,7 @@ class Workshop:
             except BuildFailed as error:
                 unbuilt = unbuilt or error
                 continue
-            discovery = self._engine.discover(None, self._side(build), versions=True)
+            discovery = self._engine.discover(None, self._side(build), self._patterns, versions=True)
             for benchmark in discovery.benchmarks[HEAD]:
                 if failures is None or benchmark.module in failures:
                     found[benchmark.name] = benchmark
@@ -109,7 +114,9 @@ class Workshop:
             base, head = map(self._side, builder.ensure_pair(*ends))
             self._compare(job, base, head, cases, outcome)
         elif job.gives_results or not job.others:
-            outcome.comparison = self._engine.compare(None, self._side(own), cases, Rule("alone").is_done)
+            outcome.comparison = self._engine.compare(
+                None, self._side(own), cases, PrecisionRule("alone").is_done
+            )
         return outcome
 
     def _compare(self, job: Job, base: Side, head: Side, cases: Sequence[Case], outcome: Outcome) -> None:

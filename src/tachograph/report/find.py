@@ -1,18 +1,18 @@
 """What `tachograph find` prints."""
 
-from tachograph.find.command import Report
+from tachograph.find.command import SearchReport
 from tachograph.report.steps import print_changes
 from tachograph.text import console, count, one_line
 
 
-def show(report: Report) -> None:
+def show(report: SearchReport) -> None:
     print_changes(report.steps)
     lines = [*report.notes, *(f"Too noisy to tell whether it changed: {name}" for name in report.unsure)]
     text = "\n".join([*map(one_line, lines), _conclusion(report)])
     console().print(text, soft_wrap=True)
 
 
-def _conclusion(report: Report) -> str:
+def _conclusion(report: SearchReport) -> str:
     span = f"{report.base[:8]}..{report.head[:8]}"
     if not report.compared:
         return f"No case could be compared between the ends of {span}."

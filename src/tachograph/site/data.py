@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tachograph.asv_compat.runs import Status
 from tachograph.history.reading.change import Change
 from tachograph.history.reading.conditions import conditions, differences
-from tachograph.history.reading.findings import Listing, families_of, find_changes
+from tachograph.history.reading.findings import TrackChanges, families_of, find_changes
 from tachograph.history.reading.folder import History
 from tachograph.history.reading.tracks import Track
 from tachograph.report.steps import explanation
@@ -109,7 +109,7 @@ def _stretches(values: NDArray[Any]) -> list[tuple[int, Any]]:
     return list(zip(starts, values[starts].tolist(), strict=True))
 
 
-def _case(track: Track, findings: Listing, column: int) -> dict[str, Any]:
+def _case(track: Track, findings: TrackChanges, column: int) -> dict[str, Any]:
     status = track.status[:, column]
     tried, measured = np.flatnonzero(status), np.flatnonzero(status == Status.MEASURED)
     unlike = tried[status[tried] != status[tried[-1]]]
@@ -131,7 +131,7 @@ def _case(track: Track, findings: Listing, column: int) -> dict[str, Any]:
     }
 
 
-def _summary(track: Track, findings: Listing, name: str) -> dict[str, Any]:
+def _summary(track: Track, findings: TrackChanges, name: str) -> dict[str, Any]:
     """With a sparkline of the cases' mean, each relative to its own median."""
     span, edition, solved = track.by_benchmark[name], track.editions.get(name), track.solved.get(name)
     total, counts = np.zeros((2, len(track.runs)))
@@ -156,7 +156,7 @@ def _summary(track: Track, findings: Listing, name: str) -> dict[str, Any]:
     }
 
 
-def _details(history: History, track: Track, findings: Listing, name: str) -> dict[str, Any]:
+def _details(history: History, track: Track, findings: TrackChanges, name: str) -> dict[str, Any]:
     benchmark = history.benchmarks[name]
     declared = itertools.product(*(benchmark.get("params") or ()))
     work = dict(zip(declared, benchmark.get("work") or (), strict=False))
@@ -169,7 +169,7 @@ def _details(history: History, track: Track, findings: Listing, name: str) -> di
     }
 
 
-def _laws(history: History, track: Track, findings: Listing, name: str) -> list[dict[str, Any]]:
+def _laws(history: History, track: Track, findings: TrackChanges, name: str) -> list[dict[str, Any]]:
     """Each series' newest law, and its exponent at a spread of commits, where the data determine it."""
     laws = []
     for family in families_of(history, track, name):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hotpaths._jit import jit
 from hotpaths.classifier.files import packets
 from hotpaths.classifier.files.octets import Bytes, Pointer, big32, helper, little32, pointer
-from hotpaths.classifier.files.source import InputError, PathLike, Report, Window
+from hotpaths.classifier.files.source import FaultHandler, InputError, PathLike, Window
 from hotpaths.classifier.model import ADDRESS6, IPV6, UNREAD, Headers, with_addresses6
 
 Frames = NDArray[np.int32]  # (frames, 3): start, end and link type
@@ -27,7 +27,7 @@ _FULL, _INCOMPLETE, _DESCRIPTION, _DAMAGED = range(4)
 _DAMAGE = "the file is damaged: a record's lengths or interface cannot be right"
 
 
-def read(path: PathLike, window: Window, report: Report) -> Iterator[Headers]:
+def read(path: PathLike, window: Window, report: FaultHandler) -> Iterator[Headers]:
     """One header for each packet."""
     capture = _Pcapng() if window.peek(4) == _PCAPNG else _Pcap()
     frames, done, stop = np.empty((_MOST_FRAMES, 3), np.int32), 0, _DESCRIPTION
@@ -49,7 +49,7 @@ def read(path: PathLike, window: Window, report: Report) -> Iterator[Headers]:
         report(f"packet {done + 1}", "the file ends in the middle of a record, which has no answer")
 
 
-def _headers(data: Bytes, frames: Frames, first: int, report: Report) -> Headers:
+def _headers(data: Bytes, frames: Frames, first: int, report: FaultHandler) -> Headers:
     words, addresses6 = np.empty((len(frames), 4), np.uint32), np.empty((len(frames), 2), ADDRESS6)
     seen = packets.read_frames(data, frames, words, addresses6.view(np.uint8))
     if seen & UNREAD:

@@ -15,8 +15,8 @@ from hotpaths.classifier.files.layouts import (
     NFDUMP_HEADING,
     ZEEK_NAMES,
     JsonObjects,
-    Layout,
     NfdumpText,
+    RowFormat,
     Table,
     columns_in,
     names_in,
@@ -61,7 +61,7 @@ class LineError(ValueError):
 
 def detect(
     text: Sequence[str], ended: bool, base: int | None, given: Columns | None
-) -> tuple[int, Layout] | None:
+) -> tuple[int, RowFormat] | None:
     """How many lines lie above the rows, and their layout. None if these lines do not tell yet."""
     titles: dict[int, str] = {}
     comments: dict[int, str] = {}
@@ -91,7 +91,7 @@ def detect(
     return None
 
 
-def _not_a_table(line: str) -> Layout | None:
+def _not_a_table(line: str) -> RowFormat | None:
     if re.match(r"\s*(\{|\[\s*(\{|$))", line):
         return JsonObjects()
     return NfdumpText() if NFDUMP_HEADING.fullmatch(line) or NFDUMP_FLOW.search(line) else None
@@ -114,7 +114,7 @@ def _without_heading(
     ended: bool,
     base: int | None,
     given: Columns | None,
-) -> tuple[int, Layout] | None:
+) -> tuple[int, RowFormat] | None:
     """The columns are given, or named in a comment, or known from the row at `first`, or else in order."""
     row = lines.without_remark(text[first])
     try:
@@ -218,7 +218,7 @@ def _check_in_order(index: int, cells: list[str]) -> None:
 
 def _with_base(
     table: Table, text: Sequence[str], start: int, ended: bool, base: int | None, presumed: int | None
-) -> tuple[int, Layout] | None:
+) -> tuple[int, RowFormat] | None:
     if base is None and not table.columns.tool:
         rows = _rows(table, text, start)
         if first := next(rows, None):

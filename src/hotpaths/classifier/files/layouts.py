@@ -147,7 +147,7 @@ class NfdumpText:
         raise ValueError("expected a flow as nfdump prints it: PROTOCOL SOURCE:PORT -> DESTINATION:PORT")
 
 
-Layout = Table | JsonObjects | NfdumpText
+RowFormat = Table | JsonObjects | NfdumpText
 
 
 def names_in(line: str) -> tuple[str, ...]:

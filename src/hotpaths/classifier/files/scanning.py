@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hotpaths._jit import jit
 from hotpaths.classifier.files import tshark
-from hotpaths.classifier.files.layouts import Layout, Table
+from hotpaths.classifier.files.layouts import RowFormat, Table
 from hotpaths.classifier.files.lines import COMMENT_STARTS, WHITESPACE
 from hotpaths.classifier.files.octets import Bytes, Pointer, byte, helper, pointer
 from hotpaths.classifier.files.values import EXTENSIONS, PROTOCOLS, WITH_PORTS
@@ -37,7 +37,7 @@ class Scan(NamedTuple):
     left: NDArray[np.int32]  # for each line that was not read: its row, its index and where it starts
 
 
-def scan(text: bytes, line_count: int, layout: Layout) -> Scan:
+def scan(text: bytes, line_count: int, layout: RowFormat) -> Scan:
     words, addresses6 = np.empty((line_count, 4), np.uint32), np.empty((line_count, 2), ADDRESS6)
     left = np.empty((line_count, 3), np.int32)
     columns, settings = np.empty((0, 2), np.int64), (_SPACE, 10, False)

@@ -11,7 +11,9 @@ from typing import Any
 
 PathLike = str | os.PathLike[str]
 Progress = Callable[[int], object]
-Report = Callable[[str, str], object]  # hears the place and the cause of a fault that reading goes on after
+FaultHandler = Callable[
+    [str, str], object
+]  # hears the place and the cause of a fault that reading goes on after
 
 MAX_LINE = 1 << 16
 _PIECE = 1 << 20

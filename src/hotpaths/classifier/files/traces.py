@@ -7,15 +7,15 @@ import numpy as np
 
 from hotpaths.classifier.files.columns import Columns
 from hotpaths.classifier.files.detection import LineError, detect
-from hotpaths.classifier.files.layouts import JsonObjects, Layout, NewColumns
+from hotpaths.classifier.files.layouts import JsonObjects, NewColumns, RowFormat
 from hotpaths.classifier.files.scanning import scan
-from hotpaths.classifier.files.source import InputError, PathLike, Report, Window, pieces
+from hotpaths.classifier.files.source import FaultHandler, InputError, PathLike, Window, pieces
 from hotpaths.classifier.files.values import Header, UnreadError
 from hotpaths.classifier.model import IPV6, UNREAD, Headers, with_addresses6
 
 
 def read(
-    path: PathLike, window: Window, base: int | None, given: Columns | None, report: Report
+    path: PathLike, window: Window, base: int | None, given: Columns | None, report: FaultHandler
 ) -> Iterator[Headers]:
     layout, numbers, text = None, range(1, 1), b""  # the lines that are waiting for a layout
     try:
@@ -38,7 +38,9 @@ def read(
         raise InputError(path, f"line {numbers.start + error.index}", str(error)) from None
 
 
-def _read_rows(numbers: range, text: bytes, layout: Layout, report: Report) -> Generator[Headers, None, int]:
+def _read_rows(
+    numbers: range, text: bytes, layout: RowFormat, report: FaultHandler
+) -> Generator[Headers, None, int]:
     """Returns how many lines were read: all, unless one of them names new columns."""
     words, addresses6, left = scan(text, len(numbers), layout)
     kept, done, fault = np.ones(len(words), bool), len(numbers), None

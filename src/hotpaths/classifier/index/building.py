@@ -7,7 +7,7 @@ from hotpaths._jit import jit
 from hotpaths.classifier import linear
 from hotpaths.classifier.generator import generate, headers_inside
 from hotpaths.classifier.index import bit_vectors, hashing, trees
-from hotpaths.classifier.index.hashing import Table
+from hotpaths.classifier.index.hashing import HashTable
 from hotpaths.classifier.index.layout import (
     BLOCK,
     BLOCK_GROUPS,
@@ -23,7 +23,7 @@ from hotpaths.classifier.index.layout import (
 from hotpaths.classifier.index.searching import search
 from hotpaths.classifier.model import Rules
 
-Numbers = NDArray[np.int64]
+Integers = NDArray[np.int64]
 
 _SAMPLE = 256
 _TABLE_COST = 40  # a table takes as long as the bit vectors of this many rules
@@ -36,7 +36,7 @@ def build(rules: Rules) -> Index:
     """Move rules to hash tables while that shortens a typical header's way through the bit vectors."""
     inside = headers_inside(rules, _SAMPLE).words
     sample = np.vstack([inside, generate(0, _SAMPLE // 2)[1].words])
-    tables: list[Table] = []
+    tables: list[HashTable] = []
     left = np.arange(len(rules))
     if len(rules) > BLOCK:
         answers = _first_matches(rules, sample)
@@ -64,17 +64,17 @@ def _steps(index: Index, sample: NDArray[np.uint32]) -> float:
 def build_linear(rules: Rules) -> Index:
     """A linear search in the same form: one table, whose empty key puts all rules in one chain."""
     everything = np.arange(len(rules))
-    table = Table((0, 0), 1, everything, np.zeros_like(everything))
+    table = HashTable((0, 0), 1, everything, np.zeros_like(everything))
     return _lay_out(rules, [table], everything[:0], np.empty((0, 4), np.uint32))
 
 
-def _first_matches(rules: Rules, headers: NDArray[np.uint32]) -> Numbers:
+def _first_matches(rules: Rules, headers: NDArray[np.uint32]) -> Integers:
     answers = np.empty(len(headers), np.int32)
     linear.search(linear.build(rules), headers, answers)
     return np.where(answers < 0, len(rules), answers)
 
 
-def _lay_out(rules: Rules, tables: list[Table], left: Numbers, sample: NDArray[np.uint32]) -> Index:
+def _lay_out(rules: Rules, tables: list[HashTable], left: Integers, sample: NDArray[np.uint32]) -> Index:
     stages = [*((2 << t, np.unique(table.rules)) for t, table in enumerate(tables)), (BLOCKS_BIT, left)]
     tags = _tags(rules, stages)
     entries = [np.zeros((1, 8), np.uint32)]  # so that 0 can mean an empty slot
@@ -111,7 +111,7 @@ def _lay_out(rules: Rules, tables: list[Table], left: Numbers, sample: NDArray[n
     )
 
 
-def _blocks(rules: Rules, left: Numbers, sifted: bool) -> list[tuple[int, Numbers]]:
+def _blocks(rules: Rules, left: Integers, sifted: bool) -> list[tuple[int, Integers]]:
     """Each block's group bit and rules, in order of their first rule.
 
     The sieve can skip a block whose sources, or whose destinations, are all narrow, so a long list is first
@@ -130,7 +130,7 @@ def _blocks(rules: Rules, left: Numbers, sifted: bool) -> list[tuple[int, Number
     return sorted(blocks, key=lambda block: block[1][0])
 
 
-def _sieve(rules: Rules, stages: list[tuple[int, Numbers]]) -> NDArray[np.uint32]:
+def _sieve(rules: Rules, stages: list[tuple[int, Integers]]) -> NDArray[np.uint32]:
     size = 1 << SIEVE_BITS
     sieve = np.zeros((2, size), np.uint32)
     for bit, members in stages:
@@ -141,7 +141,7 @@ def _sieve(rules: Rules, stages: list[tuple[int, Numbers]]) -> NDArray[np.uint32
     return sieve
 
 
-def _tags(rules: Rules, stages: list[tuple[int, Numbers]]) -> Numbers:
+def _tags(rules: Rules, stages: list[tuple[int, Integers]]) -> Integers:
     tags = np.arange(len(rules)) << RULE_SHIFT
     for number, (bit, members) in enumerate(stages[1:], 1):
         before = np.concatenate([earlier for _, earlier in stages[:number]])
@@ -153,7 +153,7 @@ def _tags(rules: Rules, stages: list[tuple[int, Numbers]]) -> Numbers:
 
 
 @jit
-def _overlaps(low: NDArray, high: NDArray, others: NDArray, counts: Numbers, most: int) -> NDArray[np.bool_]:
+def _overlaps(low: NDArray, high: NDArray, others: NDArray, counts: Integers, most: int) -> NDArray[np.bool_]:
     """Whether rule r overlaps any of the first `counts[r]` columns of `others`, which is (10, rules)."""
     found = counts > most
     for r in range(len(low)):

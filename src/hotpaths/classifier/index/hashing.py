@@ -34,14 +34,14 @@ _CHAIN_COST = 0.3
 _COPY_COST = 0.02
 
 
-class Table(NamedTuple):
+class HashTable(NamedTuple):
     masks: tuple[int, int]
     bits: int  # of a slot's number
     rules: NDArray[np.int64]  # one for each entry, chain by chain, each in priority order
     slots: NDArray[np.int64]  # one for each entry
 
 
-def best_table(low: Bounds, high: Bounds) -> Table:
+def best_table(low: Bounds, high: Bounds) -> HashTable:
     """Climb from a few typical keys, one field at a time, and fill the best table found."""
     bits = len(low).bit_length() + 4
     loads, none = np.empty(1 << bits, np.uint8), np.empty((0, 2), np.int64)
@@ -67,7 +67,7 @@ def best_table(low: Bounds, high: Bounds) -> Table:
     slots = (filed[:, 1].view(np.uint64) >> np.uint64(64 - final_bits)).astype(np.int64)
     order = np.argsort(slots, kind="stable")
     src, dst, sport, dport, proto = ((1 << w) - (1 << s) for w, s in zip(_WIDTHS, shifts, strict=True))
-    return Table(
+    return HashTable(
         (src | dst << 32, sport | dport << 16 | proto << 32), final_bits, filed[order, 0], slots[order]
     )
 

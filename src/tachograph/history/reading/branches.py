@@ -18,7 +18,7 @@ class Commit(NamedTuple):
     tags: tuple[str, ...] = ()
 
 
-class Line(NamedTuple):
+class MeasuredBranch(NamedTuple):
     """The measured commits of one branch, oldest first."""
 
     branch: str  # empty without a repository
@@ -71,10 +71,10 @@ class Git:
 class Order:
     git: Git
     commits: dict[str, Commit]  # every commit with results, by date
-    lines: list[Line]
+    lines: list[MeasuredBranch]
     notes: list[str] = field(default_factory=list)
 
-    def after(self, name: str, line: Line) -> set[str] | None:
+    def after(self, name: str, line: MeasuredBranch) -> set[str] | None:
         """The commits of a line that come after a commit or tag. None if there is no such commit."""
         for position, commit in enumerate(line.commits):
             if len(name) >= 6 and commit.startswith(name):
@@ -90,7 +90,7 @@ def order_commits(dates: dict[str, int], repository: Path, branches: Sequence[st
     tags = git.tags() if subjects else {}
     commits = {h: Commit(h, date, subjects.get(h, ""), tuple(tags.get(h, ()))) for h, date in dates.items()}
     lines = _lines(git, commits, subjects.keys() & dates.keys(), branches, tags) if subjects else []
-    order = Order(git, commits, lines or [Line("", list(dates), {})])
+    order = Order(git, commits, lines or [MeasuredBranch("", list(dates), {})])
     placed = {commit for line in order.lines for commit in line.commits}
     if left_out := [commit for commit in dates if commit not in placed]:
         reachable = set(git.lines("rev-list", "--all"))
@@ -109,7 +109,7 @@ def order_commits(dates: dict[str, int], repository: Path, branches: Sequence[st
 
 def _lines(
     git: Git, commits: dict[str, Commit], known: set[str], branches: Sequence[str], tags: dict[str, list[str]]
-) -> list[Line]:
+) -> list[MeasuredBranch]:
     """The configured branches; the one that is checked out; and releases, if some are on none of those."""
     current = git.lines("symbolic-ref", "--short", "-q", "HEAD") or ["HEAD"]
     local = git.lines("for-each-ref", "--format=%(refname:short)", "refs/heads")
@@ -128,7 +128,7 @@ def _lines(
     # A commit that git lacks was removed only if this clone has all that there is, up to that commit's date.
     unknown = [commit for commit in commits if commit not in known]
     if unknown and missing and lines:
-        lines.append(Line(missing[0], unknown, {}))
+        lines.append(MeasuredBranch(missing[0], unknown, {}))
     elif lines:
         is_shallow = git.lines("rev-parse", "--is-shallow-repository") == ["true"]
         kept = [c for c in commits if c not in placed and is_shallow] or [
@@ -138,12 +138,14 @@ def _lines(
         placed.update(kept)
     tagged = [commit for commit in commits if commit in tags]
     if lines and not placed.issuperset(tagged):
-        lines.append(Line(TAGS, tagged, {}))
+        lines.append(MeasuredBranch(TAGS, tagged, {}))
     return lines
 
 
-def _line(branch: str, parents: list[str], commits: dict[str, Commit], tags: dict[str, list[str]]) -> Line:
-    line = Line(branch, [], {})
+def _line(
+    branch: str, parents: list[str], commits: dict[str, Commit], tags: dict[str, list[str]]
+) -> MeasuredBranch:
+    line = MeasuredBranch(branch, [], {})
     for commit in parents:
         if commit in commits:
             line.commits.append(commit)

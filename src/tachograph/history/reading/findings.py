@@ -24,7 +24,7 @@ DEFAULT_THRESHOLD = 3.0  # percent
 _BRIEF = 10  # measured commits
 
 
-class Listing(NamedTuple):
+class TrackChanges(NamedTuple):
     changes: list[Change]  # largest first
     levels: Levels
     thresholds: list[float]  # for each case, in percent
@@ -33,7 +33,7 @@ class Listing(NamedTuple):
 
 def find_changes(
     history: History, track: Track, default: float = DEFAULT_THRESHOLD, paired: PairedHistory | None = None
-) -> Listing:
+) -> TrackChanges:
     """`default` is the least change in percent, for cases with no threshold of their own."""
 
     def configured(case: CaseId) -> float | None:
@@ -60,7 +60,7 @@ def find_changes(
         if change.name:
             change.is_measured = _is_measured(history, track, CaseId(change.name, tuple(change.params)))
         change.accepted = change.is_alarming and history.acceptance.accepts(change)
-    return Listing(found, levels, thresholds, dependencies)
+    return TrackChanges(found, levels, thresholds, dependencies)
 
 
 def _is_measured(history: History, track: Track, case: CaseId) -> bool:

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tachograph.asv_compat.runs import Layout, Run, Status
-from tachograph.history.reading.branches import Line
+from tachograph.asv_compat.runs import CaseIndex, Run, Status
+from tachograph.history.reading.branches import MeasuredBranch
 from tachograph.model import CaseId, PairedHistory
 
 
 class Track:
     """Arrays are (runs, cases)."""
 
-    def __init__(self, name: str, line: Line, runs: list[Run], catalog: Sequence[CaseId]) -> None:
+    def __init__(self, name: str, line: MeasuredBranch, runs: list[Run], catalog: Sequence[CaseId]) -> None:
         self.name, self.line, self.runs = name, line, runs
         self.position = {run.commit: i for i, run in enumerate(runs)}
         self.paired = PairedHistory()
@@ -52,7 +52,7 @@ class Track:
     @functools.cached_property
     def editions(self) -> dict[str, NDArray[np.int16]]:
         """For each benchmark that was edited, a number for each run. Only runs with the same one compare."""
-        rows: dict[Layout, list[int]] = {}
+        rows: dict[CaseIndex, list[int]] = {}
         for i, run in enumerate(self.runs):
             rows.setdefault(run.layout, []).append(i)
         versions: dict[str, dict[str, list[list[int]]]] = {}
@@ -127,7 +127,9 @@ def _measurement(run: Run, name: str) -> tuple[str, float, bytes]:
     return name, run.started_at(name), run.values[run.layout.span(name)].tobytes()
 
 
-def tracks_along(line: Line, runs: Sequence[Run], catalog: Sequence[CaseId], suffix: str) -> Iterator[Track]:
+def tracks_along(
+    line: MeasuredBranch, runs: Sequence[Run], catalog: Sequence[CaseId], suffix: str
+) -> Iterator[Track]:
     """Most recently measured first. `suffix` ends each name."""
     position = {commit: i for i, commit in enumerate(line.commits)}
     groups: dict[tuple[str, str], list[Run]] = {}
