@@ -208,6 +208,8 @@ class Builder:
 
     def _requirements(self, wheels: Sequence[Path]) -> list[str]:
         """What to install under the commit. A project's own install command decides on what is there."""
+        if not self._installs_by_default and _installs_alone(self._project.conf.install_command):
+            return []
         present = layers.distributions(self._folders_below([]))
         lines = [line for dist in layers.distributions(wheels).values() for line in dist.requires or ()]
         return sorted(
@@ -276,6 +278,12 @@ class Builder:
         for layer in (*(set(builds) - set(kept)), *unused):
             (layer / STAMP).unlink(missing_ok=True)
             shutil.rmtree(layer, ignore_errors=True)
+
+
+def _installs_alone(commands: str | Sequence[str]) -> bool:
+    """Whether the commands install the project's wheel without its requirements."""
+    own = [line for line in ([commands] if isinstance(commands, str) else commands) if "{wheel_file}" in line]
+    return bool(own) and all("--no-deps" in line.split() for line in own)
 
 
 def _stamp(layer: Path) -> dict[str, Any]:

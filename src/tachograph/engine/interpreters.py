@@ -27,7 +27,8 @@ class Interpreters:
     def __init__(self, rng: random.Random, libraries: Sequence[str] = ()) -> None:
         """Each interpreter imports the `libraries`, if both commits would get them from the same files."""
         self._rng, self._libraries = rng, libraries
-        self._library_imports = {name.partition(".")[0] for name in libraries}
+        tops = {name.partition(".")[0] for name in libraries}
+        self._library_imports: dict[Path, set[str]] = collections.defaultdict(tops.copy)  # by layer
         self._roots: collections.deque[WorkerHandle] = collections.deque()
         self._kind: object = None
 
@@ -43,7 +44,7 @@ class Interpreters:
         if len(self._roots) < _INTERPRETERS:
             self._roots.append(_start(stage, layer, builds[0].variables, self._hash_seed()))
             if preload is not None:
-                self._preload(self._roots[-1], preload, stage.import_timeout)
+                self._library_imports[layer] |= _preload(self._roots[-1], preload, stage.import_timeout)
             if self._to_preload(builds, layer) != preload:  # a library uses a package that a commit replaces
                 return self.new_round(stage)
         else:
@@ -59,16 +60,7 @@ class Interpreters:
         own = {name for build in builds for name in build.modules_above(layer)}
         if sys.platform != "linux" or own & _RUNNER_IMPORTS:
             return None
-        return () if own & self._library_imports else self._libraries
-
-    def _preload(self, root: WorkerHandle, libraries: Sequence[str], timeout: float) -> None:
-        with contextlib.suppress(WorkerFailed):  # `enter` meets the same failure, and reports it
-            root.ask("preload", timeout)
-        for name in libraries:
-            try:
-                self._library_imports.update(root.ask("preload_library", timeout, name=name))
-            except WorkerFailed as failed:
-                raise TachographError(f"cannot preload {name}: {failed.failure.cause}") from None
+        return () if own & self._library_imports[layer] else self._libraries
 
     def _round_apart(self, stage: Stage) -> Round:
         """Two environments share no interpreter. A pair's layouts differ, so none serves a second round."""
@@ -84,6 +76,19 @@ class Interpreters:
 
     def _hash_seed(self) -> str:
         return os.environ.get("PYTHONHASHSEED", str(self._rng.randrange(1, 2**32)))
+
+
+def _preload(root: WorkerHandle, libraries: Sequence[str], timeout: float) -> set[str]:
+    """Returns the top-level modules that the libraries bring in."""
+    with contextlib.suppress(WorkerFailed):  # `enter` meets the same failure, and reports it
+        root.ask("preload", timeout)
+    imported: set[str] = set()
+    for name in libraries:
+        try:
+            imported.update(root.ask("preload_library", timeout, name=name))
+        except WorkerFailed as failed:
+            raise TachographError(f"cannot preload {name}: {failed.failure.cause}") from None
+    return imported
 
 
 def _start(stage: Stage, layer: Path, variables: Mapping[str, str], seed: str) -> WorkerHandle:

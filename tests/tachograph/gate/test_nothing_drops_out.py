@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from toy import Toy, verdicts, write_wheel
+from toy import PIP_COMMANDS, Toy, verdicts, write_wheel
 
 pytestmark = pytest.mark.e2e
 
@@ -112,6 +112,15 @@ def test_names_and_parameters_that_are_made_at_import(tmp_path, env_dir):
         ("c.track_order", 1, 2),
         *(("d.track_sorted", place, 2) for place in range(1, 10)),
     ]
+
+
+def test_an_install_command_with_no_deps_gets_no_requirements(tmp_path, env_dir):
+    write_wheel(tmp_path / "wheels", "unwanted", 1, {"unwanted.py": ""})
+    suite = "from importlib.util import find_spec\ndef track_found(): return int(bool(find_spec('unwanted')))"
+    toy = Toy(tmp_path, env_dir, install_command=PIP_COMMANDS["install_command"])
+    toy.commit({"requires.txt": "unwanted", "benchmarks/s.py": suite})
+    _, cases = toy.gate("HEAD", "HEAD", "--quick", PIP_FIND_LINKS=str(tmp_path / "wheels"))
+    assert cases["track_found"]["head"] == 0
 
 
 def test_each_commit_gets_its_requirements_and_all_that_they_install(tmp_path, env_dir):
