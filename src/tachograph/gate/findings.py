@@ -11,7 +11,7 @@ from tachograph.stats.verdicts import judge
 
 _WHEN = {"head": "At head", "base": "At base", "both": "At both commits", "at times": "At times"}
 _QUICK_RETRIES = 3
-_SCREENED = "its footprint is untouched, but a first look showed a difference"
+_SCREENED = "its footprint is untouched, but a brief run showed a difference"
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from tachograph.stats.decision import FEWEST_FOR_A_CHANGE, LOOKS
 # confirm: a fresh test of a suspected change. alone: one commit, for the absolute level of its series.
 Purpose = Literal["neighbour", "distant", "confirm", "alone"]
 
-_ROUNDS_ALONE = 5
+_ROUNDS_ALONE, _SECONDS_ALONE = 5, 1.0
 # The standard error to reach, as a share of the tolerance; the fewest rounds; and the rounds and seconds
 # after which a noisy case stops anyway.
 _AIMS = {"neighbour": (1 / 6, 4, 7, 1.0), "distant": (1 / 10, 6, 9, 1.5), "confirm": (1 / 6, 5, 15, 12.0)}
@@ -31,7 +31,8 @@ class PrecisionRule:
         if failures.is_open(measurement.attempts):
             return False
         if self.purpose == "alone":
-            return rounds >= (_ROUNDS_ALONE if measurement.case.is_timed else 3)
+            is_quick = measurement.case.is_timed and measurement.seconds < _SECONDS_ALONE
+            return rounds >= (_ROUNDS_ALONE if is_quick else 3)
         share, fewest, enough, seconds = _AIMS[self.purpose]
         if rounds < (fewest if measurement.case.is_timed else 3):
             return False

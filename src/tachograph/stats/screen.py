@@ -1,4 +1,4 @@
-"""The brief look that an unaffected case still gets, in case its footprint missed something."""
+"""The brief timing that an unaffected case still gets, in case its footprint missed something."""
 
 import math
 import statistics
@@ -6,7 +6,7 @@ import statistics
 from tachograph.model import Measurement
 
 _ROUNDS = 3  # at most; further rounds outvote a disturbed first one
-_LEAST_LIMIT = math.log(1.25)  # with a costly set-up, the look is one call on each side
+_LEAST_LIMIT = math.log(1.25)  # with a costly set-up, the screen is one call on each side
 
 
 def is_plain(measurement: Measurement, difference: float, mean_difference: float) -> bool:
