@@ -27,6 +27,7 @@ class FakeHistory:
         self.commits = [hashlib.sha1(str(i).encode()).hexdigest() for i in range(len(truth))]
         self.place = {commit: i for i, commit in enumerate(self.commits)}
         self.lines = [self.commits]
+        self.name = NAME
         self.kind, self.version, self.method = kind, "1", "first"
         self.slowness = 1.0  # of the runner
         self.unbuilt = set()
@@ -37,12 +38,14 @@ class FakeHistory:
 
     def cases(self):
         params = [str(i) for i in range(self.truth.shape[1])]
-        fields = {"name": NAME, "params": [params], "unit": "seconds", "version": self.version}
+        fields = {"name": self.name, "params": [params], "unit": "seconds", "version": self.version}
         return [Case(Benchmark("suite", self.kind, None, fields), (p,), 0.03, 0) for p in params]
 
     def backlog(self, places=None, cpu="usual", **options):
         commits = self.commits if places is None else [self.commits[i] for i in places]
-        work = Work(commits, self.lines, {NAME: self.cases()}, {NAME: self.method}, Options(**options))
+        work = Work(
+            commits, self.lines, {self.name: self.cases()}, {self.name: self.method}, Options(**options)
+        )
         machine, environment = {"machine": "box", "cpu": cpu}, Environment("env", "3.12", {}, {})
         return Backlog(Series(self.folder, machine, environment, self.place.get), work)
 

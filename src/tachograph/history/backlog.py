@@ -153,10 +153,11 @@ class Backlog:
         return self._job_for(self._commits[next_commit(values, waiting, copies)], busy)
 
     def _job_for(self, commit: str, busy: set[str]) -> Job | None:
-        older, newer = self._neighbours(commit)
+        names = self.todo[commit]
+        older, newer = self._neighbours(commit, names)
         if busy and not older and not newer:
             return None
-        names, others = self.todo[commit], [*older, *newer][:_CANDIDATES]
+        others = [*older, *newer][:_CANDIDATES]
         known = self._reuse.known(commit, names) if self._reuse else None
         environment = self._series.environment.name
         job = Job(
@@ -174,11 +175,11 @@ class Backlog:
             job.reusable = {other: [name for name in names if name in own] for other, own in nearest.items()}
         return job
 
-    def _neighbours(self, commit: str) -> tuple[list[str], list[str]]:
-        """The nearest commits with results before it on its line, and after it."""
+    def _neighbours(self, commit: str, names: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The nearest commits with results for any of these benchmarks, before it on its line and after."""
 
         def nearest(commits: Iterable[str]) -> list[str]:
-            usable = (c for c in commits if self._series.has_results(c) and c not in self._unbuilt)
+            usable = (c for c in commits if self._series.has_results(c, names) and c not in self._unbuilt)
             fresh = (c for c in usable if not (self._work.options.force and c in self.todo))
             return [c for c, _ in zip(fresh, range(_CANDIDATES), strict=False)]
 

@@ -22,7 +22,7 @@ def last_used(series: Sequence[Series], places: Mapping[str, int]) -> Earlier | 
         (own, record)
         for own in series
         for record in (*own.records, *own.dependency_records)
-        if record.dependencies and record.head in places and own.has_results(record.head)
+        if record.dependencies and record.head in places and own.has_results(record.head, record.benchmarks)
     ]
     if not records:
         return None

@@ -100,7 +100,9 @@ class Review:
             (c, name) for record in series.records for c in record.commits for name in record.benchmarks
         }
         for line in self._work.lines:
-            for commit, following in itertools.pairwise(c for c in line if series.has_results(c)):
+            for commit, following in itertools.pairwise(
+                c for c in line if series.has_results(c, self._work.cases)
+            ):
                 for name in series.solved(commit).keys() & self._work.cases.keys():
                     if name in series.rows[following] and (following, name) not in linked:
                         need = Need("neighbour", commit, following)

@@ -78,8 +78,10 @@ class Series:
             if record.subject:
                 self.subjects.setdefault(record.subject, []).append(record)
 
-    def has_results(self, commit: str) -> bool:
-        return any(row.get("result") for row in self.rows.get(commit, {}).values())
+    def has_results(self, commit: str, names: Iterable[str]) -> bool:
+        """For any of these benchmarks."""
+        rows = self.rows.get(commit, {})
+        return any(rows[name].get("result") for name in names if name in rows)
 
     def solved(self, commit: str) -> dict[str, Record]:
         return solved_by(commit, self.rows.get(commit, {}), self.subjects.get(commit, ()))

@@ -49,7 +49,7 @@ def test_only_affected_cases_get_the_full_comparison(tmp_path, env_dir):
         "time_cached": "runs `cached`, changed in toy/__init__.py",
         "time_later": "runs `lazy`, changed in toy/__init__.py",
         "track_constant": "reads `SIZE`, changed in toy/__init__.py",
-        "track_unseen": "its footprint is untouched, but a first look showed a difference",
+        "track_unseen": "its footprint is untouched, but a brief run showed a difference",
     }
     for name in ("time_untouched", "track_untouched"):
         assert [cases[name][key] for key in ("verdict", "unaffected", "pairs", "ratio")] == [

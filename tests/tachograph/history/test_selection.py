@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 import pytest
-from fake_history import FakeHistory
+from fake_history import NAME, FakeHistory
 from toy import Toy
 
 from tachograph.footprints import store
@@ -80,3 +80,13 @@ def test_an_unaffected_commit_runs_no_benchmark_in_a_later_run(tmp_path, env_dir
         assert toy.results(commit) == {"suite.track_it": [used]}
         calls.append(len((tmp_path / "calls").read_text()))
     assert np.diff(calls).tolist()[:2] == [1, 0]  # one trace, which is then kept
+
+
+def test_a_commit_is_compared_with_one_that_has_the_same_benchmarks(tmp_path):
+    history = history_with(tmp_path, {}, None, count=9)
+    history.run([0, 8])
+    history.name = "suite.time_other"
+    history.run([3, 5])
+    history.name, history.jobs = NAME, []
+    history.run([4])
+    assert [history.place[job.others[0]] for job in history.jobs] == [0]
