@@ -101,6 +101,9 @@ def replacing_file(path: str | Path) -> Iterator[Path]:
     try:
         yield staged
         staged.replace(target)
+    except OSError as error:
+        error.filename = str(path)  # a full disk's error names no file
+        raise
     finally:
         staged.unlink(missing_ok=True)
 

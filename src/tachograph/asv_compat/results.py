@@ -1,13 +1,15 @@
 """The one parser of asv's stored files: a results file, in format 1 or 2, and benchmarks.json."""
 
+import json
 import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 
 from tachograph.errors import TachographError
-from tachograph.files import MAX_BYTES, read_json
+from tachograph.files import MAX_BYTES, read_json, write_text
 
 FORMAT = 2
 
@@ -40,6 +42,12 @@ def read_with_format(path: Path) -> tuple[dict[str, Any], int]:
         if not isinstance(row, list):
             raise TachographError(f"{path} is not an asv results file: the result of {name} is not a list")
     return document, version
+
+
+def write_document(path: Path, document: Mapping[str, Any], version: int, compact: bool = False) -> None:
+    """As asv would, but replacing the file whole: asv's own writer empties it first."""
+    options: dict[str, Any] = {} if compact else {"indent": 4, "sort_keys": True}
+    write_text(path, json.dumps({**document, "version": version}, **options))
 
 
 def rows_of(document: dict[str, Any]) -> dict[str, Row]:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from asv.benchmarks import Benchmarks
 from asv.console import log
 from asv.machine import Machine
-from asv.util import write_json
 
 from tachograph.asv_compat.project import Project
+from tachograph.asv_compat.results import write_document
 from tachograph.asv_compat.thresholds import configured_threshold
 from tachograph.engine.cases import Thresholds, cases_of, select
 from tachograph.errors import TachographError
@@ -81,7 +81,7 @@ class Scheduler:
             self._failures += survey.failures
             self._write_benchmarks(results / "benchmarks.json", survey, work)
         if not (described := results / machine["machine"] / "machine.json").exists():
-            write_json(str(described), machine, Machine.api_version)
+            write_document(described, machine, Machine.api_version)
         every = (Series(results, machine, env, self.project.repo.get_date) for env in survey.environments)
         current = [env.name for env in survey.environments]
 
@@ -122,7 +122,7 @@ class Scheduler:
         listed = read_json(path) if (survey.failures or self.options.bench) and path.exists() else {}
         kept = listed.keys() - work.cases.keys() if self.options.bench else ()
         listed |= {found.name: dict(found.fields) for found in survey.benchmarks if found.name not in kept}
-        write_json(str(path), listed, Benchmarks.api_version)
+        write_document(path, listed, Benchmarks.api_version)
 
     def left(self, machine: str) -> int:
         return sum(len(backlog.todo) for backlog in self.backlogs[machine])

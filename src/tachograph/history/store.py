@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from asv.results import Results, get_filename
-from asv.util import write_json
 
-from tachograph.asv_compat.results import Row, read_document, rows_of
+from tachograph.asv_compat.results import Row, read_document, rows_of, write_document
 from tachograph.files import RUNS_SUFFIX, append_run
 from tachograph.history.records import DEPENDENCIES_SUFFIX, PAIRS_SUFFIX, Record, append_record, read_records
 from tachograph.model import CaseId
@@ -124,7 +123,7 @@ class Series:
         columns = list(dict.fromkeys([*_COLUMNS, *document["result_columns"]]))
         listed = {name: _listed(row, columns) for name, row in self.rows[commit].items()}
         document |= {"result_columns": columns, "results": listed}
-        write_json(str(path), document, Results.api_version, compact=True)
+        write_document(path, document, Results.api_version, compact=True)
 
 
 def read_rows(path: Path) -> dict[str, Row]:

@@ -116,5 +116,7 @@ def _write_viewer(run: Any, history: "History", folder: Path, commits: Any) -> N
         with readable_results(Path(conf.results_dir), unreadable) as results, forked_pools():
             conf.html_dir, conf.results_dir = str(folder), str(results)
             run(conf, range_spec=commits or known or None, pull=False)
+    except shutil.Error as error:  # it lists every file that could not be copied
+        raise TachographError(f"cannot write {configured[0]}: {error.args[0][0][2]}") from None
     finally:
         conf.html_dir, conf.results_dir = configured
