@@ -101,6 +101,7 @@ class Builder:
         self._project, self._env = project, env
         self._folder = project.work_folder / _key(env.dir_name)
         self._for_suite = project.pytest.requirements if project.pytest else ()
+        self._asked_for: dict[bytes, set[str]] = {}
         self._run = uuid.uuid4().hex  # marks the layers whose packages were resolved now
 
     def ensure(self, commit: str) -> Build:
@@ -181,7 +182,9 @@ class Builder:
             return self._installs_by_default and quick.install(wheels, prefix)
 
         if self._project.conf.build_command == DEFAULT_BUILD:
-            layer.before_build(functools.partial(quick.build, layer, tools_for=self._with_tools))
+            layer.before_build(
+                functools.partial(quick.build, layer, tools_for=self._with_tools, asked_for=self._asked_for)
+            )
         layer.before_install(before_install)
         layer.compiling = functools.partial(
             compiler_cache.variables, self._project.work_folder / "ccache", prefix

@@ -20,8 +20,17 @@ from tachograph.builds import layers
 _STEER_PIP = ("PIP_CONFIG_SETTINGS", "PIP_NO_BUILD_ISOLATION", "PIP_USE_PEP517")
 
 
-def build(layer: hooks.Layer, source: Path, target: Path, tools_for: Callable[[list[str]], Path]) -> bool:
-    """Build a wheel in an isolated environment that `tools_for` keeps. False leaves the job to pip."""
+def build(
+    layer: hooks.Layer,
+    source: Path,
+    target: Path,
+    tools_for: Callable[[list[str]], Path],
+    asked_for: dict[bytes, set[str]],
+) -> bool:
+    """Build a wheel in an isolated environment that `tools_for` keeps. False leaves the job to pip.
+
+    `asked_for` remembers which further tools a backend wants, where its settings alone decide that.
+    """
     warnings.simplefilter("ignore", BuildBackendWarning)  # as pip hides them: old commits have many
     if any(name in os.environ or name in layer.build_env_vars for name in _STEER_PIP):
         return False
@@ -38,7 +47,10 @@ def build(layer: hooks.Layer, source: Path, target: Path, tools_for: Callable[[l
 
     try:
         declared = ProjectBuilder(source).build_system_requires
-        backend(declared | backend(declared).get_requires_for_build("wheel")).build("wheel", target)
+        settings = _static_settings(source)
+        if not settings or settings not in asked_for:
+            asked_for[settings] = backend(declared).get_requires_for_build("wheel")
+        backend(declared | asked_for[settings]).build("wheel", target)
     except (BuildBackendException, BuildException, ProcessError) as error:
         cause = getattr(error, "exception", error)
         if isinstance(cause, ProcessError) and cause.retcode < 0:  # killed, or out of time
@@ -47,9 +59,17 @@ def build(layer: hooks.Layer, source: Path, target: Path, tools_for: Callable[[l
     return True
 
 
+def _static_settings(source: Path) -> bytes:
+    """Empty unless setuptools builds the project, from files that run no code."""
+    files = [source / name for name in ("pyproject.toml", "setup.cfg") if (source / name).is_file()]
+    settings = b"".join(file.read_bytes() for file in files)
+    runs_code = (source / "setup.py").exists() or b"backend-path" in settings
+    return settings if b"setuptools.build_meta" in settings and not runs_code else b""
+
+
 def install(wheels: Sequence[Path], prefix: Path) -> bool:
     """Modules are compiled to bytecode when first imported. False leaves the job to pip."""
-    if len(wheels) != 1 or os.environ.get("PYTHONDONTWRITEBYTECODE"):
+    if len(wheels) != 1:
         return False
     site = layers.packages(prefix)
     try:

@@ -12,6 +12,7 @@ import contextlib
 import ctypes
 import gc
 import importlib
+import importlib.machinery
 import importlib.util
 import json
 import os
@@ -34,6 +35,18 @@ _BREAKS_ON_FORK = re.compile(r"/lib(gomp|iomp|omp|tbb|cuda)\b")
 
 def serve(descriptor: int) -> None:
     Worker(descriptor).serve()
+
+
+def _write_bytecode_only_in(prefix: str) -> None:
+    """A build is installed without bytecode, and would else be compiled again at every import."""
+    loader: Any = importlib.machinery.SourceFileLoader
+    write = loader.set_data
+
+    def set_data(self: Any, path: str, *arguments: Any, **options: Any) -> None:
+        if path.startswith(prefix + os.sep):
+            write(self, path, *arguments, **options)
+
+    loader.set_data, sys.dont_write_bytecode = set_data, False
 
 
 class Worker:
@@ -139,6 +152,8 @@ class Worker:
         sys.executable, sys.exec_prefix = os.path.join(prefix, "bin", "python"), prefix
         os.environ.update(variables, TACHOGRAPH_SUITE=os.path.basename(suite))
         os.chdir(variables["TMPDIR"])
+        if os.environ.pop("PYTHONDONTWRITEBYTECODE", ""):
+            _write_bytecode_only_in(prefix)
         for cached in ("sysconfig", "tempfile"):  # they remember the prefix and the folder
             if cached in sys.modules:
                 importlib.reload(sys.modules[cached])
