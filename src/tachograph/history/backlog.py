@@ -78,6 +78,7 @@ class Backlog:
         self._unreviewed += 1
         if job.gives_results:
             self._finish_commit(job, outcome)
+            self._review.drop_checks_across(job.commit)
         elif job.earlier_packages:
             self._finish_dependencies(job, outcome)
         elif outcome.comparison:

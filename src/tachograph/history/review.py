@@ -67,6 +67,14 @@ class Review:
             return job
         return None
 
+    def drop_checks_across(self, commit: str) -> None:
+        """Its new results split those ranges, so the next refresh asks for shorter ones."""
+        self._queue = {
+            need: cases
+            for need, cases in self._queue.items()
+            if commit not in self._work.stretch(need.base or need.head, need.head)[1:-1]
+        }
+
     def steps(self) -> Iterator[tuple[list[str], str]]:
         """Each confirmed step's commits, from the last before it to the first after, and its benchmark."""
         for graph in self._graphs:

@@ -90,3 +90,12 @@ def test_a_commit_is_compared_with_one_that_has_the_same_benchmarks(tmp_path):
     history.name, history.jobs = NAME, []
     history.run([4])
     assert [history.place[job.others[0]] for job in history.jobs] == [0]
+
+
+def test_a_range_that_new_results_split_is_not_confirmed(tmp_path):
+    history = history_with(tmp_path, {2: 1.5}, None, count=4)
+    history.run([0, 3], most_jobs=2)
+    history.jobs = []
+    history.run()
+    confirmed = [job for job in history.jobs if job.rule.purpose == "confirm"]
+    assert [(history.place[job.others[0]], history.place[job.commit]) for job in confirmed] == [(1, 2)]
