@@ -1,22 +1,31 @@
-"""The results that release 6d23517 stored open whole."""
+"""Results as release 6d23517 stored them open whole."""
 
 import json
 from pathlib import Path
 
+import numpy as np
+
+from tachograph.history.reading.folder import read_history
 from tachograph.history.store import Environment, Series, number, results_in
 
-ROOT = Path(__file__).parents[3]
+FOLDER = Path(__file__).parent / "released"
+DOCUMENTS = [json.loads(path.read_text()) for path in sorted(FOLDER.glob("*/????????-*.json"))]
 
 
-def test_every_stored_value_is_read():
-    folder = ROOT / "results"
-    files = sorted(folder.glob("epyc-zen3-2c/????????-*.json"))
-    documents = [json.loads(path.read_text()) for path in files]
-    environment = Environment(documents[0]["env_name"], "3.11", {}, {})
-    series = Series(folder, {"machine": "epyc-zen3-2c"}, environment, int)
-    for document in documents:
+def test_a_run_reads_every_stored_value():
+    environment = Environment(DOCUMENTS[0]["env_name"], "3.11", {}, {})
+    series = Series(FOLDER, {"machine": "epyc-zen3-2c"}, environment, int)
+    for document in DOCUMENTS:
         for name, row in document["results"].items():
-            assert list(map(number, results_in(series.rows[document["commit_hash"]][name]).values())) == [
-                number(value) for value in row[0]
-            ]
-    assert len(series.rows) >= 25
+            read = results_in(series.rows[document["commit_hash"]][name]).values()
+            assert list(map(number, read)) == list(map(number, row[0]))
+    assert len(series.rows) == 4
+
+
+def test_the_site_reads_every_stored_value():
+    rows = (row[0] for document in DOCUMENTS for row in document["results"].values())
+    stored = [value for row in rows for value in row if number(value) is not None]
+    (track,) = read_history(FOLDER).tracks
+    assert np.array_equal(
+        np.sort(np.float32(stored)), np.sort(np.float32(track.values[np.isfinite(track.values)]))
+    )
