@@ -12,6 +12,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -36,13 +37,14 @@ def _subpackage(function: Callable[..., Any]) -> str:
 
 def _cache(compiled: Any, function: Callable[..., Any]) -> None:
     stamp = _source_digest(_subpackage(function))
-    with contextlib.suppress(RuntimeError):  # no writable cache folder: compile in each process
+    with contextlib.suppress(RuntimeError, OSError):  # not writable: use numba's folder, or else none
         compiled.enable_caching()
         files = compiled._cache._cache_file
         files._source_stamp = stamp
         if shared := os.environ.get("HOTPATHS_CACHE_DIR"):
             folder = Path(shared, stamp.hex()[:32], function.__module__)
             folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
             files._cache_path, files._index_path = str(folder), str(folder / files._index_name)
 
 

@@ -37,6 +37,12 @@ def test_installs_share_the_kernels_that_they_have_in_common(tmp_path):
     assert found == [["1", "0"], ["2", "0"], ["1", "1"], ["2", "1"]]
 
 
+def test_a_shared_folder_that_cannot_be_made_leaves_the_cache_where_numba_keeps_it(tmp_path):
+    (tmp_path / "file").touch()
+    found = [run(tmp_path, 1, HOTPATHS_CACHE_DIR=str(tmp_path / "file/shared")) for _ in range(2)]
+    assert found == [["1", "0"], ["1", "1"]]
+
+
 def test_no_subpackage_imports_another():
     """A kernel's cache is stamped only with its own."""
     top = Path(hotpaths._jit.__file__).parent
