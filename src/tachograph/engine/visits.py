@@ -237,7 +237,7 @@ class Visitor:
         if any(demand["is_costly"] or demand["first_calls"] for demand in demands):
             return self._time_first_calls(group, 1)
         if self._warm_up(group, in_turn=any(demand["has_threads"] for demand in demands)):
-            request = {"seconds": _THREADED_TURN_SECONDS, "core": None}
+            request = {"seconds": _THREADED_TURN_SECONDS, "core": None, "settle": _LONGEST}
         else:
             request = {"seconds": _BRIEF_TURN_SECONDS, "core": self._any_core()}
         sides, end = list(group.workers), time.perf_counter() + _SHORTEST

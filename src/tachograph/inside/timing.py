@@ -77,8 +77,10 @@ class Stopwatch:
                 times.append(self.latest)
         return _summary(times)
 
-    def brief_turn(self, seconds: float, core: int | None) -> dict[str, float]:
-        """As `turn`, where nothing is known of the case yet."""
+    def brief_turn(self, seconds: float, core: int | None, settle: float = 0) -> dict[str, float]:
+        """As `turn`, for a case that is not calibrated. A call shorter than `settle` first runs untimed."""
+        if self.latest < settle:
+            self.turn(1, 1, core)
         end = time.perf_counter() + seconds
         turns: list[float] = []
         while not turns or time.perf_counter() < end:
