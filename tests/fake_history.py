@@ -26,7 +26,7 @@ class FakeHistory:
         self.noise = np.broadcast_to(noise, self.truth.shape[1])
         self.commits = [hashlib.sha1(str(i).encode()).hexdigest() for i in range(len(truth))]
         self.place = {commit: i for i, commit in enumerate(self.commits)}
-        self.lines = [self.commits]
+        self.branches = [self.commits]
         self.name = NAME
         self.kind, self.version, self.method = kind, "1", "first"
         self.slowness = 1.0  # of the runner
@@ -44,7 +44,7 @@ class FakeHistory:
     def backlog(self, places=None, cpu="usual", **options):
         commits = self.commits if places is None else [self.commits[i] for i in places]
         work = Work(
-            commits, self.lines, {self.name: self.cases()}, {self.name: self.method}, Options(**options)
+            commits, self.branches, {self.name: self.cases()}, {self.name: self.method}, Options(**options)
         )
         machine, environment = {"machine": "box", "cpu": cpu}, Environment("env", "3.12", {}, {})
         return Backlog(Series(self.folder, machine, environment, self.place.get), work)
@@ -113,8 +113,8 @@ class FakeHistory:
                 break
         return found
 
-    def files(self, line=0):
-        paths = (self.folder / "box" / f"{commit[:8]}-env.json" for commit in self.lines[line])
+    def files(self, branch=0):
+        paths = (self.folder / "box" / f"{commit[:8]}-env.json" for commit in self.branches[branch])
         return [path for path in paths if path.exists()]
 
     def levels(self):
@@ -122,9 +122,9 @@ class FakeHistory:
         results = [read_rows(path)[NAME]["result"] for path in self.files()]
         return np.array([row or [None] * self.truth.shape[1] for row in results], float)
 
-    def steps(self, line=0):
+    def steps(self, branch=0):
         """Each as (case, previous commit, commit, ratio)."""
         return sorted(
             (int(step.case.params[0]), self.place[step.previous], self.place[step.commit], step.ratio)
-            for step in read_paired(self.files(line)).steps
+            for step in read_paired(self.files(branch)).steps
         )

@@ -16,7 +16,7 @@ STEP = [1.0] * 4 + [2.0] * 4
 
 def lines_of(results, repository=None):
     history = read_history(results, repository)
-    return {track.line.branch: [run.commit for run in track.runs] for track in history.tracks}, history.notes
+    return {track.branch.name: [run.commit for run in track.runs] for track in history.tracks}, history.notes
 
 
 def commits(toy, count, message="Change"):

@@ -1,4 +1,4 @@
-"""The one parser of asv's stored files: a results file, in format 1 or 2, and benchmarks.json."""
+"""Read and write asv's stored files: a results file, in format 1 or 2, and benchmarks.json."""
 
 import json
 import math

@@ -58,7 +58,7 @@ class CaseIndex:
 
 
 class Catalog:
-    """Every case and layout that the runs of one folder have."""
+    """Every case and case index that the runs of one folder have."""
 
     def __init__(self) -> None:
         self.cases: dict[CaseId, int] = {}
@@ -77,7 +77,7 @@ class Catalog:
         self._grids.setdefault(name, []).append(grid)
         return grid
 
-    def layout(self, names: Sequence[str], versions: Sequence[Any], params: Sequence[Any]) -> CaseIndex:
+    def case_index(self, names: Sequence[str], versions: Sequence[Any], params: Sequence[Any]) -> CaseIndex:
         if self._last[0] != (names, versions, params):
             grids = list(map(self._grid, names, versions, params))
             key = tuple(map(id, grids))
@@ -88,7 +88,7 @@ class Catalog:
 
 @dataclass(eq=False)
 class Run:
-    """One results file. The arrays have an entry for each of the layout's cases."""
+    """One results file. The arrays have an entry for each of the index's cases."""
 
     path: Path
     commit: str
@@ -96,7 +96,7 @@ class Run:
     machine: str
     environment: str
     params: dict[str, Any]  # the machine's fields, the pins and the variables
-    layout: CaseIndex
+    case_index: CaseIndex
     values: NDArray[np.float64]  # NaN where there is no number
     status: NDArray[np.int8]
     reach: NDArray[np.float16]  # (2, cases): how far the 99% interval goes down and up, as a fraction
@@ -110,15 +110,15 @@ class Run:
         return float(self.started.max(initial=0))
 
     def measured(self) -> set[int]:
-        return set(self.layout.cases[self.status == Status.MEASURED].tolist())
+        return set(self.case_index.cases[self.status == Status.MEASURED].tolist())
 
     def started_at(self, name: str) -> float:
-        return float(self.started[self.layout.position[name]])
+        return float(self.started[self.case_index.position[name]])
 
     def record(self, name: str | None = None) -> dict[str, Any]:
         """The machine's state and the packages when a benchmark was measured, or at the last run."""
         records = [record for record in self.records if isinstance(record.get("packages"), dict)]
-        if name in self.layout.position:
+        if name in self.case_index.position:
             seconds = self.started_at(name) / 1000 + 1
             records = [r for r in records if _number(r.get("started_at")) <= seconds] or records
         return (records or self.records or [{}])[-1]
@@ -130,7 +130,9 @@ class Run:
             name
             for marked in marks
             for name, mark in marked.items()
-            if name in self.layout.position and isinstance(mark, list) and mark[1:] == [self.started_at(name)]
+            if name in self.case_index.position
+            and isinstance(mark, list)
+            and mark[1:] == [self.started_at(name)]
         }
 
 
@@ -151,10 +153,10 @@ def _packed(path: Path, document: dict[str, Any], catalog: Catalog) -> Run:
     result, grids, versions, started, low, high, calls = (
         stored.get(c, (None,) * len(rows)) for c in _COLUMNS
     )
-    layout = catalog.layout(list(rows), versions, grids)
-    values, status = _values(_flat(result, layout.sizes, misfit=math.inf))
+    case_index = catalog.case_index(list(rows), versions, grids)
+    values, status = _values(_flat(result, case_index.sizes, misfit=math.inf))
     with np.errstate(all="ignore"):
-        ends = np.array([_flat(low, layout.sizes), _flat(high, layout.sizes)], float)
+        ends = np.array([_flat(low, case_index.sizes), _flat(high, case_index.sizes)], float)
         reach = np.abs(ends / values - 1).astype(np.float16)
     params = {**document["params"], **(document.get("env_vars") or {})}
     return Run(
@@ -164,11 +166,11 @@ def _packed(path: Path, document: dict[str, Any], catalog: Catalog) -> Run:
         str(params.pop("machine")),
         document["env_name"],
         params,
-        layout,
+        case_index,
         values,
         status,
         np.where(np.isfinite(reach), reach, np.float16(0)),
-        np.array(_flat(calls, layout.sizes), np.float32),
+        np.array(_flat(calls, case_index.sizes), np.float32),
         np.nan_to_num(np.array(started, float)),
     )
 

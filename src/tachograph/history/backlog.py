@@ -177,7 +177,7 @@ class Backlog:
         return job
 
     def _neighbours(self, commit: str, names: Sequence[str]) -> tuple[list[str], list[str]]:
-        """The nearest commits with results for any of these benchmarks, before it on its line and after."""
+        """The nearest commits with results for any of these benchmarks, before it on its branch and after."""
 
         def nearest(commits: Iterable[str]) -> list[str]:
             usable = (c for c in commits if self._series.has_results(c, names) and c not in self._unbuilt)
@@ -185,11 +185,11 @@ class Backlog:
             return [c for c, _ in zip(fresh, range(_CANDIDATES), strict=False)]
 
         own = [
-            (line, place[commit])
-            for line, place in zip(self._work.lines, self._work.places, strict=True)
+            (branch, place[commit])
+            for branch, place in zip(self._work.branches, self._work.places, strict=True)
             if commit in place
         ]
-        newer = next(filter(None, (nearest(line[i + 1 :]) for line, i in own)), [])
+        newer = next(filter(None, (nearest(branch[i + 1 :]) for branch, i in own)), [])
         return nearest(reversed(own[0][0][: own[0][1]])), newer
 
     def _finish_commit(self, job: Job, outcome: Outcome) -> None:

@@ -62,7 +62,7 @@ class _Dispatcher:
     def __init__(self, scheduler: Scheduler, client: Any) -> None:
         self._scheduler, self._client = scheduler, client
         self._bundle, self._release = (
-            bundle.pack(scheduler.project, [line[-1] for line in scheduler.lines]),
+            bundle.pack(scheduler.project, [branch[-1] for branch in scheduler.branches]),
             remote.release(),
         )
         self._workers: dict[str, _Worker] = {}  # by address

@@ -25,8 +25,8 @@ def tips(project: Project) -> list[str]:
     return [project.commit(project.repo.get_branch_name(branch)) for branch in project.conf.branches]
 
 
-def lines(project: Project, commits: Sequence[str]) -> list[list[str]]:
-    """The first-parent line of each branch, and of each commit that is on none. Oldest first."""
+def branches(project: Project, commits: Sequence[str]) -> list[list[str]]:
+    """The first parents of each branch, and of each commit that is on none. Oldest first."""
     ends = []
     for branch in project.conf.branches:
         with contextlib.suppress(TachographError):  # a run that names its commits needs no branch

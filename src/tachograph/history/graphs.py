@@ -1,4 +1,4 @@
-"""From stored comparisons to a graph for each case, along one line of commits."""
+"""From stored comparisons to a graph for each case, along one branch."""
 
 import functools
 import math
@@ -23,7 +23,7 @@ class Graph:
 
     case: CaseId
     about: BenchmarkRecord  # from the newest comparison
-    position: Mapping[str, int]  # of each commit on the line
+    position: Mapping[str, int]  # of each commit on the branch
     percent: float = 0.0  # its threshold
     entries: list[Entry] = field(default_factory=list)  # oldest first
 
@@ -108,7 +108,7 @@ class Graph:
         return confirmation.read(len(self.commits), self.links, self._tolerances)
 
     def levels(self, stored: StoredValue, fixed: Mapping[str, float] | None = None) -> dict[str, float]:
-        """What to store at each commit. `fixed` has the levels of commits that another line shares."""
+        """What to store at each commit. `fixed` has the levels of commits that another branch shares."""
         if not self.drifts:
             return self.values
         solved, parts = self.reading.levels, self.reading.network.parts
@@ -128,7 +128,7 @@ class Graph:
             if record.base is None:
                 known.append((record.head, entry.values[HEAD]))
             elif entry.difference and (record.base in node) != (record.head in node):
-                commit = record.base if record.base in node else record.head  # the other has left the line
+                commit = record.base if record.base in node else record.head  # the other has left the branch
                 known.append((commit, stored(commit, self.case)))
         anchors: dict[int, tuple[int, float]] = {}
         for place, value in ((node[c], value) for c, value in known if c in node and value and value > 0):
@@ -149,12 +149,12 @@ class Graph:
 
 def graphs(
     records: Iterable[Record],
-    line: Sequence[str],
+    branch: Sequence[str],
     threshold: Callable[[CaseId], float | None],
     default: float,
 ) -> list[Graph]:
     """`threshold` gives the configuration's percent for a case. The most recently measured comes first."""
-    position = {commit: i for i, commit in enumerate(line)}
+    position = {commit: i for i, commit in enumerate(branch)}
     found: dict[tuple[str, str, tuple[str, ...]], Graph] = {}
     for record in sorted(records, key=lambda record: record.started_at):
         if record.head not in position and record.base not in position:

@@ -1,6 +1,7 @@
 """What a run asks of a machine, and what comes back. Both cross the network to a cluster's workers."""
 
 import functools
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -24,6 +25,10 @@ class Options:
     narrow: bool = True  # whether commits that were not asked for are measured, to place a step
     profile: bool = True  # whether a confirmed regression is explained
 
+    @property
+    def patterns(self) -> list[re.Pattern[str]]:
+        return list(map(re.compile, self.bench))
+
 
 @dataclass
 class Survey:
@@ -39,7 +44,7 @@ class Work:
     """What a run is to measure, in every series."""
 
     commits: Sequence[str]  # oldest first
-    lines: Sequence[Sequence[str]]  # first-parent lines, oldest first; each commit is on one at least
+    branches: Sequence[Sequence[str]]  # first parents, oldest first; each commit is on one at least
     cases: Mapping[str, Sequence[Case]]  # by benchmark
     methods: Mapping[str, str]
     options: Options
@@ -48,13 +53,13 @@ class Work:
 
     @functools.cached_property
     def places(self) -> list[dict[str, int]]:
-        return [{commit: i for i, commit in enumerate(line)} for line in self.lines]
+        return [{commit: i for i, commit in enumerate(branch)} for branch in self.branches]
 
     def stretch(self, first: str, last: str) -> list[str]:
-        """With both ends. Empty if no line has them."""
-        for line, place in zip(self.lines, self.places, strict=True):
+        """With both ends. Empty if no branch has them."""
+        for branch, place in zip(self.branches, self.places, strict=True):
             if first in place and last in place:
-                return list(line[place[first] : place[last] + 1])
+                return list(branch[place[first] : place[last] + 1])
         return []
 
 

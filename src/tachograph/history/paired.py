@@ -17,11 +17,11 @@ from tachograph.stats.levels import Link
 def read_paired(
     files: Sequence[Path], threshold: Callable[[CaseId], float | None] = lambda _: None, default: float = 3.0
 ) -> PairedHistory:
-    """`files` are asv's results files for one line of commits, oldest first."""
+    """`files` are asv's results files for one branch, oldest first."""
     stored = {path: own for path in files if (own := read_records(path.with_suffix(PAIRS_SUFFIX)))}
     records = [record for own in stored.values() for record in own]
     hashes = {commit[:8]: commit for record in records for commit in record.commits if commit}
-    line = list(dict.fromkeys(hashes[path.name[:8]] for path in files if path.name[:8] in hashes))
+    branch = list(dict.fromkeys(hashes[path.name[:8]] for path in files if path.name[:8] in hashes))
     rows = {hashes[path.name[:8]]: (read_rows(path), own) for path, own in stored.items()}
     sources = {commit: solved_by(commit, *pair) for commit, pair in rows.items()}
 
@@ -30,14 +30,14 @@ def read_paired(
 
     steps: list[PairedStep] = []
     spans: dict[CaseId, list[tuple[str, str]]] = {}
-    for graph in graphs(records, line, threshold, default):
+    for graph in graphs(records, branch, threshold, default):
         newer, reading = spans.setdefault(graph.case, []), graph.reading
         levels = graph.levels(stored_level) if reading.steps or reading.creeps else {}
         found = [_step(graph, link, levels) for link in (*reading.steps, *reading.creeps)]
         steps += [step for step in found if not any(_lies_in(step, span, graph) for span in newer)]
         newer += _spans(graph)
     solved = {commit: frozenset(names) for commit, names in sources.items()}
-    return PairedHistory(steps, solved, _edited(line, sources), spans, _unchanged(line, records))
+    return PairedHistory(steps, solved, _edited(branch, sources), spans, _unchanged(branch, records))
 
 
 def _spans(graph: Graph) -> list[tuple[str, str]]:
@@ -107,10 +107,10 @@ def _lies_in(step: PairedStep, span: tuple[str, str], graph: Graph) -> bool:
     return place[span[0]] <= place[step.previous] and place[step.commit] <= place[span[1]]
 
 
-def _edited(line: Sequence[str], sources: dict[str, dict[str, Record]]) -> dict[str, frozenset[str]]:
+def _edited(branch: Sequence[str], sources: dict[str, dict[str, Record]]) -> dict[str, frozenset[str]]:
     edited: dict[str, set[str]] = {}
     methods: dict[str, str] = {}
-    for commit in line:
+    for commit in branch:
         for name, record in sources.get(commit, {}).items():
             method = record.benchmarks[name].method
             if methods.get(name, method) != method:
@@ -119,7 +119,7 @@ def _edited(line: Sequence[str], sources: dict[str, dict[str, Record]]) -> dict[
     return {name: frozenset(commits) for name, commits in edited.items()}
 
 
-def _unchanged(line: Sequence[str], records: Sequence[Record]) -> frozenset[str]:
+def _unchanged(branch: Sequence[str], records: Sequence[Record]) -> frozenset[str]:
     groups: dict[str | None, set[str | None]] = {}
     for record in (record for record in records if record.identical):
         group = groups.setdefault(record.base, {record.base})
@@ -127,5 +127,5 @@ def _unchanged(line: Sequence[str], records: Sequence[Record]) -> frozenset[str]
             group.add(commit)
             groups[commit] = group
     return frozenset(
-        commit for before, commit in itertools.pairwise(line) if before in groups.get(commit, ())
+        commit for before, commit in itertools.pairwise(branch) if before in groups.get(commit, ())
     )

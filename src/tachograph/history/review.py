@@ -23,22 +23,22 @@ class Review:
         self._asked: collections.Counter[tuple[Need, CaseId]] = collections.Counter()
         self._queue: dict[Need, dict[CaseId, Case]] = {}
         self._graphs: list[Graph] = []
-        self._lines: list[list[Graph]] = [[] for _ in work.lines]
+        self._branches: list[list[Graph]] = [[] for _ in work.branches]
         self.refresh()
 
     def refresh(self) -> None:
         series, work, asked = self._series, self._work, set(self._work.commits)
-        self._lines = lines = [
+        self._branches = branches = [
             _keeping_solved(
-                graphs(series.records, line, work.configured_threshold, work.options.threshold), old
+                graphs(series.records, branch, work.configured_threshold, work.options.threshold), old
             )
-            for line, old in zip(work.lines, self._lines, strict=True)
+            for branch, old in zip(work.branches, self._branches, strict=True)
         ]
-        rows.write_solved_levels(series, lines)
+        rows.write_solved_levels(series, branches)
         self._graphs = [
             graph
-            for line, own in zip(work.lines, lines, strict=True)
-            if not asked.isdisjoint(line)
+            for branch, own in zip(work.branches, branches, strict=True)
+            if not asked.isdisjoint(branch)
             for graph in own
             if graph.case in self._cases and graph.about.method == work.methods[graph.case.name]
         ]
@@ -107,9 +107,9 @@ class Review:
         linked = {
             (c, name) for record in series.records for c in record.commits for name in record.benchmarks
         }
-        for line in self._work.lines:
+        for branch in self._work.branches:
             for commit, following in itertools.pairwise(
-                c for c in line if series.has_results(c, self._work.cases)
+                c for c in branch if series.has_results(c, self._work.cases)
             ):
                 for name in series.solved(commit).keys() & self._work.cases.keys():
                     if name in series.rows[following] and (following, name) not in linked:

@@ -36,17 +36,17 @@ def write_first_levels(series: Series, record: Record) -> None:
     series.write(record.subject, rows)
 
 
-def write_solved_levels(series: Series, lines: Sequence[Sequence[Graph]]) -> None:
-    """Bring every results file into line with the comparisons. Where lines overlap, the first counts."""
+def write_solved_levels(series: Series, branches: Sequence[Sequence[Graph]]) -> None:
+    """Bring every results file into line with the comparisons. Where branches overlap, the first counts."""
     levels: dict[tuple[CaseId, str], dict[str, float]] = {}
-    for graph in (graph for line in lines for graph in line):
+    for graph in (graph for own in branches for graph in own):
         known = levels.setdefault((graph.case, graph.about.method), {})
         known.update({**graph.levels(series.level, known), **known})
     for commit, records in series.subjects.items():
         old, solved, rows = series.rows.get(commit, {}), series.solved(commit), {}
         latest = {name: each for each in records for name in each.benchmarks}
         for name, record in latest.items():
-            if solved.get(name) is record and not any(commit in line[0].position for line in lines if line):
+            if solved.get(name) is record and not any(commit in own[0].position for own in branches if own):
                 continue  # it is on no branch now
             if name in old and name not in solved and (old[name].get("started_at") or 0) > record.started_at:
                 continue  # asv has measured it since

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import re
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -53,7 +52,7 @@ class Scheduler:
         self._clock, self._started = clock, clock()
         self.project, self.options = project, options
         self.commits = commits.resolve(project, names)
-        self.lines = commits.lines(project, self.commits)
+        self.branches = commits.branches(project, self.commits)
         self._newest = None if names or options.budget else NEWEST
         self._equivalence = Equivalence(project, self.discovery_commits[0])
         self._seconds: list[float] = []  # that each measured commit took
@@ -63,7 +62,7 @@ class Scheduler:
 
     @property
     def discovery_commits(self) -> list[str]:
-        return (self.commits or list(self.lines[0]))[::-1][:NEWEST]
+        return (self.commits or list(self.branches[0]))[::-1][:NEWEST]
 
     @property
     def failures(self) -> list[str]:
@@ -96,8 +95,7 @@ class Scheduler:
         conf, options = self.project.conf, self.options
         configured = functools.cache(lambda case: configured_threshold(conf, case.label))
         every = {found.name: cases_of(found, Thresholds()) for found in survey.benchmarks}
-        patterns = list(map(re.compile, options.bench))
-        chosen = select((case for own in every.values() for case in own), patterns, options.full)
+        chosen = select((case for own in every.values() for case in own), options.patterns, options.full)
         if not chosen:
             raise TachographError(
                 "; ".join(survey.failures)
@@ -110,7 +108,7 @@ class Scheduler:
             [own[0].benchmark for own in cases.values()],
             self.project.pytest,
         )
-        return Work(self.commits, self.lines, cases, digests, options, self._newest, configured)
+        return Work(self.commits, self.branches, cases, digests, options, self._newest, configured)
 
     def _with_threshold(self, case: Case, configured: Callable[[CaseId], float | None]) -> Case:
         own = case.benchmark.fields.get("gate_threshold")

@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import functools
-import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -37,7 +36,7 @@ class Workshop:
 
     def __init__(self, project: Project, options: Options, engine: Engine) -> None:
         self._project, self._engine = project, engine
-        self._patterns = list(map(re.compile, options.bench))
+        self._patterns = options.patterns
         self._side = functools.partial(
             Side, suite=Path(project.conf.benchmark_dir).resolve(), pytest=project.pytest
         )

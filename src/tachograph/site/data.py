@@ -33,7 +33,7 @@ def site_index(history: History, write: Write) -> dict[str, Any]:
         {
             "name": track.name,
             "machine": track.runs[-1].machine,
-            "branch": track.line.branch,
+            "branch": track.branch.name,
             # An address names one of these, so it outlasts a change of pins. The newest is first.
             "environments": list(dict.fromkeys(_digest(run.environment) for run in reversed(track.runs))),
             "commits": [position[run.commit] for run in track.runs],
@@ -67,7 +67,7 @@ def _track(history: History, track: Track, write: Write) -> dict[str, Any]:
     findings = find_changes(history, track)
     newest = track.runs[-1]
     return {
-        "releases": {tag: track.position.get(commit) for tag, commit in track.line.releases.items()},
+        "releases": {tag: track.position.get(commit) for tag, commit in track.branch.releases.items()},
         **_environments(history, track),
         "unchanged": track.unchanged(),
         "params": newest.params,

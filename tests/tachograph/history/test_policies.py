@@ -93,7 +93,7 @@ def test_an_edited_benchmark_starts_a_segment_and_hides_no_step(tmp_path):
 
 def test_each_branch_is_compared_along_its_own_line(tmp_path):
     history = FakeHistory(tmp_path, [[2], [2], [1], [2], [1], [2]])
-    history.lines = [[history.commits[i] for i in line] for line in ((0, 1, 2, 4), (0, 1, 3, 5))]
+    history.branches = [[history.commits[i] for i in own] for own in ((0, 1, 2, 4), (0, 1, 3, 5))]
     history.run()
     assert (history.steps(0), history.steps(1)) == ([(0, 1, 2, approx(0.5, rel=0.03))], [])
 
@@ -102,7 +102,7 @@ def test_a_line_that_loses_its_start_keeps_its_level(tmp_path):
     history = FakeHistory(tmp_path, flat(8, 1))
     for place in range(5):
         history.run([place])
-    history.lines, history.slowness = [history.commits[3:]], 3  # as in a shallow clone
+    history.branches, history.slowness = [history.commits[3:]], 3  # as in a shallow clone
     history.run(range(5, 8))
     assert history.levels() == approx(1e-3, rel=0.02)
 

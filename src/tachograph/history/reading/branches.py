@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-TAGS = "tags"  # the name of the line of releases; see `_lines`
+TAGS = "tags"  # the name of the branch that holds releases; see `_measured_branches`
 
 
 class Commit(NamedTuple):
@@ -21,7 +21,7 @@ class Commit(NamedTuple):
 class MeasuredBranch(NamedTuple):
     """The measured commits of one branch, oldest first."""
 
-    branch: str  # empty without a repository
+    name: str  # empty without a repository
     commits: list[str]
     # By tag, the last measured commit at or before it, for tags on a commit that has no results.
     releases: dict[str, str]
@@ -71,30 +71,32 @@ class Git:
 class Order:
     git: Git
     commits: dict[str, Commit]  # every commit with results, by date
-    lines: list[MeasuredBranch]
+    branches: list[MeasuredBranch]
     notes: list[str] = field(default_factory=list)
 
-    def after(self, name: str, line: MeasuredBranch) -> set[str] | None:
-        """The commits of a line that come after a commit or tag. None if there is no such commit."""
-        for position, commit in enumerate(line.commits):
+    def after(self, name: str, branch: MeasuredBranch) -> set[str] | None:
+        """The commits of a branch that come after a commit or tag. None if there is no such commit."""
+        for position, commit in enumerate(branch.commits):
             if len(name) >= 6 and commit.startswith(name):
-                return set(line.commits[position + 1 :])
+                return set(branch.commits[position + 1 :])
         start = self.git.commit(name)
-        return set(line.commits) - set(self.git.lines("rev-list", start)) if start else None
+        return set(branch.commits) - set(self.git.lines("rev-list", start)) if start else None
 
 
-def order_commits(dates: dict[str, int], repository: Path, branches: Sequence[str]) -> Order:
-    """`dates` is oldest first. With no `branches`, any that has results of its own is taken."""
+def order_commits(dates: dict[str, int], repository: Path, configured: Sequence[str]) -> Order:
+    """`dates` is oldest first. With none `configured`, any that has results of its own is taken."""
     git = Git(repository)
     subjects = git.subjects(list(dates))
     tags = git.tags() if subjects else {}
     commits = {h: Commit(h, date, subjects.get(h, ""), tuple(tags.get(h, ()))) for h, date in dates.items()}
-    lines = _lines(git, commits, subjects.keys() & dates.keys(), branches, tags) if subjects else []
-    order = Order(git, commits, lines or [MeasuredBranch("", list(dates), {})])
-    placed = {commit for line in order.lines for commit in line.commits}
+    branches = (
+        _measured_branches(git, commits, subjects.keys() & dates.keys(), configured, tags) if subjects else []
+    )
+    order = Order(git, commits, branches or [MeasuredBranch("", list(dates), {})])
+    placed = {commit for branch in order.branches for commit in branch.commits}
     if left_out := [commit for commit in dates if commit not in placed]:
         reachable = set(git.lines("rev-list", "--all"))
-        names = " or ".join(line.branch for line in lines)
+        names = " or ".join(branch.name for branch in branches)
         for is_reachable, why in (
             (False, "are no longer in the repository, as after a force-push"),
             (True, f"are not among the first parents of {names}"),
@@ -107,51 +109,57 @@ def order_commits(dates: dict[str, int], repository: Path, branches: Sequence[st
     return order
 
 
-def _lines(
-    git: Git, commits: dict[str, Commit], known: set[str], branches: Sequence[str], tags: dict[str, list[str]]
+def _measured_branches(
+    git: Git,
+    commits: dict[str, Commit],
+    known: set[str],
+    configured: Sequence[str],
+    tags: dict[str, list[str]],
 ) -> list[MeasuredBranch]:
     """The configured branches; the one that is checked out; and releases, if some are on none of those."""
     current = git.lines("symbolic-ref", "--short", "-q", "HEAD") or ["HEAD"]
     local = git.lines("for-each-ref", "--format=%(refname:short)", "refs/heads")
-    others = current if branches else [*(b for b in ("main", "master") if b in local), *current, *local]
-    lines, missing, placed, newest = [], [], set[str](), 0
-    for branch in dict.fromkeys((*branches, *others)):
-        if not (tip := git.commit(branch)):
-            missing.append(branch)
+    others = current if configured else [*(b for b in ("main", "master") if b in local), *current, *local]
+    branches, missing, placed, newest = [], [], set[str](), 0
+    for name in dict.fromkeys((*configured, *others)):
+        if not (tip := git.commit(name)):
+            missing.append(name)
             continue
-        line = _line(branch, git.lines("rev-list", "--first-parent", "--reverse", tip), commits, tags)
-        if line.commits and (branch in branches or not placed.issuperset(line.commits)):
-            lines.append(line)
-            placed.update(line.commits)
+        branch = _measured_branch(
+            name, git.lines("rev-list", "--first-parent", "--reverse", tip), commits, tags
+        )
+        if branch.commits and (name in configured or not placed.issuperset(branch.commits)):
+            branches.append(branch)
+            placed.update(branch.commits)
             newest = max(newest, *map(int, git.lines("log", "-1", "--format=%at%n%ct", tip)))
 
     # A commit that git lacks was removed only if this clone has all that there is, up to that commit's date.
     unknown = [commit for commit in commits if commit not in known]
-    if unknown and missing and lines:
-        lines.append(MeasuredBranch(missing[0], unknown, {}))
-    elif lines:
+    if unknown and missing and branches:
+        branches.append(MeasuredBranch(missing[0], unknown, {}))
+    elif branches:
         is_shallow = git.lines("rev-parse", "--is-shallow-repository") == ["true"]
         kept = [c for c in commits if c not in placed and is_shallow] or [
             commit for commit in unknown if commits[commit].date > 1000 * newest
         ]
-        lines[0] = lines[0]._replace(commits=_merged_by_date(lines[0].commits, kept, commits))
+        branches[0] = branches[0]._replace(commits=_merged_by_date(branches[0].commits, kept, commits))
         placed.update(kept)
     tagged = [commit for commit in commits if commit in tags]
-    if lines and not placed.issuperset(tagged):
-        lines.append(MeasuredBranch(TAGS, tagged, {}))
-    return lines
+    if branches and not placed.issuperset(tagged):
+        branches.append(MeasuredBranch(TAGS, tagged, {}))
+    return branches
 
 
-def _line(
-    branch: str, parents: list[str], commits: dict[str, Commit], tags: dict[str, list[str]]
+def _measured_branch(
+    name: str, parents: list[str], commits: dict[str, Commit], tags: dict[str, list[str]]
 ) -> MeasuredBranch:
-    line = MeasuredBranch(branch, [], {})
+    branch = MeasuredBranch(name, [], {})
     for commit in parents:
         if commit in commits:
-            line.commits.append(commit)
-        elif line.commits:
-            line.releases.update(dict.fromkeys(tags.get(commit, ()), line.commits[-1]))
-    return line
+            branch.commits.append(commit)
+        elif branch.commits:
+            branch.releases.update(dict.fromkeys(tags.get(commit, ()), branch.commits[-1]))
+    return branch
 
 
 def _merged_by_date(ordered: list[str], extra: list[str], commits: dict[str, Commit]) -> list[str]:

@@ -46,7 +46,7 @@ def _changes(
             measurement, estimate = Measurement(case, entry.values), Estimate(*entry.difference)
             if is_change(estimate, record.tail) and abs(estimate.centre) >= measurement.tolerance:
                 change = paired_change(measurement, estimate, record.head, record.head, track.name)
-                change.branch, change.gains = track.line.branch, entry.gains
+                change.branch, change.gains = track.branch.name, entry.gains
                 change.dependencies = ", ".join(record.changed_dependencies)
                 change.found_at = record.started_at
                 yield change, percent

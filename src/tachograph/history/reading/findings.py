@@ -37,7 +37,7 @@ def find_changes(
     """`default` is the least change in percent, for cases with no threshold of their own."""
 
     def configured(case: CaseId) -> float | None:
-        return configured_threshold(history.conf, case.label, track.line.branch)
+        return configured_threshold(history.conf, case.label, track.branch.name)
 
     if paired is None:
         paired = read_paired([run.path for run in track.runs], configured, default)
@@ -94,7 +94,7 @@ def _threshold(history: History, track: Track, case: CaseId, default: float) -> 
     own = history.benchmarks[case.name].get("gate_threshold")
     if isinstance(own, int | float) and own >= 0:
         return own
-    configured = configured_threshold(history.conf, case.label, track.line.branch)
+    configured = configured_threshold(history.conf, case.label, track.branch.name)
     return default if configured is None else configured
 
 
@@ -157,7 +157,7 @@ class _Finder:
             benchmark.get("unit", ""),
             (move.after > move.before) != bool(benchmark.get("higher_is_better")),
             track.name,
-            track.line.branch,
+            track.branch.name,
         )
         change.found_at = int(track.runs[cut.at].last_started or track.runs[cut.at].date)
         if move.is_own:
@@ -182,7 +182,7 @@ class _Finder:
             step.unit,
             bool(step.worse),
             self._track.name,
-            self._track.line.branch,
+            self._track.branch.name,
             step.low,
             step.high,
             paired=True,
@@ -221,12 +221,12 @@ class _Finder:
 
     def _counts(self, case: CaseId, change: Change) -> bool:
         """Whether it comes after every one of `regressions_first_commits` that applies."""
-        line = self._track.line
-        for name in configured_first_commits(self._history.conf, case.label, line.branch):
+        branch = self._track.branch
+        for name in configured_first_commits(self._history.conf, case.label, branch.name):
             if name is None:
                 return False
             if name not in self._after:
-                self._after[name] = self._history.order.after(str(name), line)
+                self._after[name] = self._history.order.after(str(name), branch)
                 if self._after[name] is None:
                     self._history.notes.append(
                         f"Ignored {name} in regressions_first_commits: no such commit."

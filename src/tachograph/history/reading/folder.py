@@ -49,15 +49,15 @@ def read_history(folder: Path, repository: Path | None = None, conf: Any = None)
     runs.sort(key=lambda run: (run.date, run.last_started))
     branches = [branch for branch in conf.branches if branch] if conf else []
     order = order_commits({run.commit: run.date for run in runs}, repository or folder, branches)
-    for layout in dict.fromkeys(run.layout for run in reversed(runs)):
-        for grid in layout.grids:
+    for case_index in dict.fromkeys(run.case_index for run in reversed(runs)):
+        for grid in case_index.grids:
             if grid.name not in benchmarks:
                 benchmarks[grid.name] = _retired(grid)
     cases = list(catalog.cases)
     tracks = [
         track
-        for line in order.lines
-        for track in tracks_along(line, runs, cases, f" on {line.branch}" * (len(order.lines) > 1))
+        for branch in order.branches
+        for track in tracks_along(branch, runs, cases, f" on {branch.name}" * (len(order.branches) > 1))
     ]
     project = str(conf.project) if conf else folder.resolve().parent.name
     notes = [*order.notes, *_not_numbers(runs, cases)]
@@ -92,7 +92,7 @@ def _retired(grid: Grid) -> dict[str, Any]:
 def _not_numbers(runs: list[Run], cases: list[CaseId]) -> list[str]:
     files: dict[str, dict[Path, None]] = {}
     for run in runs:
-        for number in np.unique(run.layout.cases[run.status == Status.NOT_A_NUMBER]).tolist():
+        for number in np.unique(run.case_index.cases[run.status == Status.NOT_A_NUMBER]).tolist():
             files.setdefault(cases[number].name, {})[run.path] = None
     return [
         f"Left out results of {name} that are not one finite number for each case: "

@@ -32,7 +32,7 @@ def list_changes(history: History, threshold: float = DEFAULT_THRESHOLD) -> List
 def since(listing: Listing, history: History, start: str) -> Listing:
     """What came after a commit, a tag or a date. A change of dependencies goes by when it was measured."""
     order = history.order
-    later = [commits for line in order.lines if (commits := order.after(start, line)) is not None]
+    later = [commits for branch in order.branches if (commits := order.after(start, branch)) is not None]
     if later:
         commits = set().union(*later)
         measured = (commit.date for commit in order.commits.values() if commit.hash.startswith(start))

@@ -16,12 +16,14 @@ from tachograph.model import CaseId, PairedHistory
 class Track:
     """Arrays are (runs, cases)."""
 
-    def __init__(self, name: str, line: MeasuredBranch, runs: list[Run], catalog: Sequence[CaseId]) -> None:
-        self.name, self.line, self.runs = name, line, runs
+    def __init__(self, name: str, branch: MeasuredBranch, runs: list[Run], catalog: Sequence[CaseId]) -> None:
+        self.name, self.branch, self.runs = name, branch, runs
         self.position = {run.commit: i for i, run in enumerate(runs)}
         self.paired = PairedHistory()
-        layouts = dict.fromkeys(run.layout for run in reversed(runs))  # the newest order of cases wins
-        numbers = dict.fromkeys(number for layout in layouts for number in layout.cases.tolist())
+        case_indexes = dict.fromkeys(
+            run.case_index for run in reversed(runs)
+        )  # the newest order of cases wins
+        numbers = dict.fromkeys(number for case_index in case_indexes for number in case_index.cases.tolist())
         ordered = sorted(numbers, key=lambda number: catalog[number].name)
         self.cases = {catalog[number]: column for column, number in enumerate(ordered)}
         self.case_at = list(self.cases)
@@ -35,7 +37,7 @@ class Track:
 
     def columns(self, run: Run) -> NDArray[np.int32]:
         """The column of each of a run's values."""
-        return self._columns[run.layout.cases]
+        return self._columns[run.case_index.cases]
 
     @functools.cached_property
     def by_benchmark(self) -> dict[str, slice]:
@@ -54,10 +56,10 @@ class Track:
         """For each benchmark that was edited, a number for each run. Only runs with the same one compare."""
         rows: dict[CaseIndex, list[int]] = {}
         for i, run in enumerate(self.runs):
-            rows.setdefault(run.layout, []).append(i)
+            rows.setdefault(run.case_index, []).append(i)
         versions: dict[str, dict[str, list[list[int]]]] = {}
-        for layout, own in rows.items():
-            for grid in layout.grids:
+        for case_index, own in rows.items():
+            for grid in case_index.grids:
                 if grid.version is not None:  # asv takes a result without one as being of any version
                     versions.setdefault(grid.name, {}).setdefault(grid.version, []).append(own)
         found = {}
@@ -102,7 +104,7 @@ class Track:
         first: dict[tuple[str, float, bytes], int] = {}
         shared: dict[str, dict[int, int]] = {}
         for i, run in enumerate(self.runs):
-            for name in names & run.layout.position.keys() & self.by_benchmark.keys():
+            for name in names & run.case_index.position.keys() & self.by_benchmark.keys():
                 key = _measurement(run, name)
                 if key in copies and key[1] and first.setdefault(key, i) != i:
                     shared.setdefault(name, {})[i] = first[key]
@@ -124,20 +126,20 @@ class Track:
 
 
 def _measurement(run: Run, name: str) -> tuple[str, float, bytes]:
-    return name, run.started_at(name), run.values[run.layout.span(name)].tobytes()
+    return name, run.started_at(name), run.values[run.case_index.span(name)].tobytes()
 
 
 def tracks_along(
-    line: MeasuredBranch, runs: Sequence[Run], catalog: Sequence[CaseId], suffix: str
+    branch: MeasuredBranch, runs: Sequence[Run], catalog: Sequence[CaseId], suffix: str
 ) -> Iterator[Track]:
     """Most recently measured first. `suffix` ends each name."""
-    position = {commit: i for i, commit in enumerate(line.commits)}
+    position = {commit: i for i, commit in enumerate(branch.commits)}
     groups: dict[tuple[str, str], list[Run]] = {}
     for run in sorted((run for run in runs if run.commit in position), key=lambda run: position[run.commit]):
         groups.setdefault((run.machine, run.environment), []).append(run)
     joined = _joined(list(groups.values()), position)
     for group in sorted(joined, key=lambda group: -max(run.last_started for run in group)):
-        yield Track(_name(group[-1], [other[-1] for other in joined]) + suffix, line, group, catalog)
+        yield Track(_name(group[-1], [other[-1] for other in joined]) + suffix, branch, group, catalog)
 
 
 def _joined(groups: list[list[Run]], position: dict[str, int]) -> list[list[Run]]:
