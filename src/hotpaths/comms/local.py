@@ -120,10 +120,11 @@ def run(plan: Plan, on_row: Callable[[str, report.Row], object]) -> None:
             if key == "done":
                 if command[0].endswith(_FORKING):  # it has nothing to tidy, but would sleep for 2 s
                     job.kill()
-                job.wait()
+                elif job.wait():
+                    break
                 return
             on_row(key, value)
-        raise RuntimeError(_obituary(remarks))
+        raise RuntimeError(_obituary([*remarks, *(job.stdout or ())]))
 
 
 @contextlib.contextmanager

@@ -13,7 +13,7 @@ import uuid
 import psutil
 import pytest
 
-from hotpaths.comms import available, measure
+from hotpaths.comms import available, local, measure
 from hotpaths.comms.local import find_tool
 
 COMMAND = [sys.executable, "-c", "from hotpaths.cli import main; main()", "comms"]
@@ -182,6 +182,14 @@ def test_a_failing_rank_ends_the_job(start, tmp_path, fault, mpiexec, words):
     timeout = ["--timeout=2"] if fault == FREEZE else []
     assert words in complaint(start(*QUICK, *timeout, "--json=c.json", fault=fault, mpiexec=mpiexec))
     assert (tmp_path / "c.json").read_text() == "earlier"
+
+
+def test_a_launcher_that_fails_after_the_last_row_fails_the_run(monkeypatch):
+    command, variables = local.launcher(2)
+    failing = ["sh", "-c", '"$@"; echo "OSError: no clean exit"; exit 1', "sh", *command]
+    monkeypatch.setattr(local, "launcher", lambda _: (failing, variables))
+    with pytest.raises(RuntimeError, match="no clean exit"):
+        measure(2, parts=["latency"], seconds=0.05)
 
 
 def test_mpiexec_ends_when_a_rank_dies(start):
