@@ -107,6 +107,10 @@ class Graph:
     def reading(self) -> confirmation.Reading:
         return confirmation.read(len(self.commits), self.links, self._tolerances)
 
+    def change_in_tolerances(self, base: str, head: str) -> float:
+        first, last = self.commits.index(base), self.commits.index(head)
+        return float(abs(self.reading.network.changes[first:last].sum()) / self._tolerances[first])
+
     def levels(self, stored: StoredValue, fixed: Mapping[str, float] | None = None) -> dict[str, float]:
         """What to store at each commit. `fixed` has the levels of commits that another branch shares."""
         if not self.drifts:

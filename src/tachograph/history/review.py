@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import math
 from collections.abc import Collection, Iterator
 
 from tachograph.history import rows
@@ -42,7 +43,8 @@ class Review:
             for graph in own
             if graph.case in self._cases and graph.about.method == work.methods[graph.case.name]
         ]
-        wanted = [(need, graph.case) for graph in self._graphs for need in needs(graph, series.level)]
+        found = [(need, graph) for graph in self._graphs for need in needs(graph, series.level)]
+        wanted = [(need, graph.case) for need, graph in sorted(found, key=lambda pair: -_urgency(*pair))]
         self._queue = {}
         for need, case in (*self._up_to_unpaired(), *wanted):
             if self._asked[need, case] < _MOST_ASKED:
@@ -115,6 +117,13 @@ class Review:
                     if name in series.rows[following] and (following, name) not in linked:
                         need = Need("neighbour", commit, following)
                         yield from ((need, case.id) for case in self._work.cases[name])
+
+
+def _urgency(need: Need, graph: Graph) -> float:
+    """Checks that shape the graphs come first, and then the largest changes, in case the budget ends."""
+    if need.purpose == "confirm" and need.base:
+        return graph.change_in_tolerances(need.base, need.head)
+    return math.inf
 
 
 def _keeping_solved(new: list[Graph], old: list[Graph]) -> list[Graph]:

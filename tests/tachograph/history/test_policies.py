@@ -51,6 +51,12 @@ def test_a_long_chain_of_nightly_runs_neither_wanders_nor_raises_an_alarm(tmp_pa
     assert history.levels() == approx(flat(100, 6), rel=0.02)
 
 
+def test_the_largest_change_is_confirmed_first(tmp_path):
+    history = FakeHistory(tmp_path, [[1.0], [1.1], [0.2], [0.3]], noise=0.002)
+    history.run()
+    assert [history.place[job.commit] for job in history.jobs if job.rule.purpose == "confirm"] == [2, 3, 1]
+
+
 def test_a_first_comparison_alone_is_never_believed(tmp_path):
     history = FakeHistory(tmp_path, [[1.0], [1.4]])
     assert history.run(most_jobs=2).unconfirmed() == [f"{NAME}(0) at {history.commits[1][:8]}"]
