@@ -1,14 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+# Without the extras, since the benchmarks get an environment of their own.
+READY_TO_MEASURE := .venv/.ready-to-measure
+INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt -e
 
 .PHONY: venv lint test site peers gpu-check
 
 venv: $(READY)
 
-$(READY): pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dask,dev,mpi,torch]"
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+$(READY): pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[dask,dev,mpi,torch]"
+	touch $@ $(READY_TO_MEASURE)
+
+$(READY_TO_MEASURE): pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
 	touch $@
 
 lint: $(READY)
@@ -19,7 +28,7 @@ lint: $(READY)
 test: lint
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal
 
-site: $(READY)
+site: $(READY_TO_MEASURE)
 	$(BIN)/tachograph run
 
 # RULES names ClassBench files to use in place of generated rules; HISTORY, an asv results folder of 120 commits.
@@ -42,7 +51,7 @@ peers: $(READY)
 # A Python that already has the packages is used as it is, so that this works offline.
 gpu-check:
 	@if $(PYTHON) -c "import cupy, numba, pytest, torch" 2> /dev/null; then python=$(PYTHON); else \
-		$(MAKE) venv && $(BIN)/python -m pip install --quiet -c constraints.txt -e ".[cuda]" || exit 2; \
+		$(MAKE) venv && $(INSTALL) ".[cuda]" || exit 2; \
 		python=$(BIN)/python; fi; \
 	export PYTHONPATH=src REQUIRE_GPU=1; \
 	$$python -m pytest --confcutdir=tests/gpu tests/gpu && $$python peers/gpu.py
