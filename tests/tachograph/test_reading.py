@@ -47,6 +47,18 @@ def test_each_branch_is_a_series_of_first_parents(tmp_path):
     assert len(steps) == 2
 
 
+@pytest.mark.parametrize("skipped", [0, 3])
+def test_a_step_across_unmeasured_commits_is_not_blamed_on_the_last(tmp_path, skipped):
+    toy = Toy(tmp_path, "env")
+    before, _, after = (commits(toy, count) for count in (4, skipped, 4))
+    write_results(toy.root / "results", {"b": {"values": STEP}}, hashes=before + after)
+    tachograph("steps", toy.root / "results", "--json", tmp_path / "out", "--markdown", tmp_path / "md")
+    (step,) = json.loads((tmp_path / "out").read_text())["steps"]
+    text = (tmp_path / "md").read_text()
+    assert step["unmeasured"] == skipped
+    assert (f"{before[-1][:8]}..{after[0][:8]}" in text, "one of 4 commits" in text) == (bool(skipped),) * 2
+
+
 @pytest.mark.parametrize("is_pruned", [False, True])
 def test_commits_that_a_force_push_removed_leave_the_series(tmp_path, is_pruned):
     toy, results = Toy(tmp_path, "env"), tmp_path / "toy/results"

@@ -105,12 +105,12 @@ def _standing(listing: Listing) -> str:
 
 
 def _commits(change: Change) -> str:
-    return f"{change.previous[:8]}.." * change.creep + change.commit[:8]
+    return f"{change.previous[:8]}.." * (change.creep or change.unmeasured > 0) + change.commit[:8]
 
 
 def _remarks(change: Change) -> str:
     remarks = (
-        "creep" * change.creep,
+        "creep" if change.creep else f"one of {change.unmeasured + 1} commits" * (change.unmeasured > 0),
         change.kind,
         change.environment and f"environment: {change.environment}",
         change.method and f"method: {change.method}",

@@ -3,7 +3,7 @@
 import bisect
 import itertools
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +25,7 @@ class MeasuredBranch(NamedTuple):
     commits: list[str]
     # By tag, the last measured commit at or before it, for tags on a commit that has no results.
     releases: dict[str, str]
+    depths: Mapping[str, int] = {}  # each commit's place among the first parents, where git knows it
 
 
 class Git:
@@ -153,7 +154,8 @@ def _measured_branches(
 def _measured_branch(
     name: str, parents: list[str], commits: dict[str, Commit], tags: dict[str, list[str]]
 ) -> MeasuredBranch:
-    branch = MeasuredBranch(name, [], {})
+    depths = {commit: depth for depth, commit in enumerate(parents) if commit in commits}
+    branch = MeasuredBranch(name, [], {}, depths)
     for commit in parents:
         if commit in commits:
             branch.commits.append(commit)

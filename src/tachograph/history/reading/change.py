@@ -48,6 +48,7 @@ class Change:
     dependencies: str = ""  # such as "numpy 1.26.4 → 2.2.6", if they changed and `commit` did not
     is_measured: bool = True  # whether the case still is
     accepted: bool = False
+    unmeasured: int = 0  # commits between `previous` and `commit`; any of them may be the cause
 
     @property
     def label(self) -> str:

@@ -57,6 +57,11 @@ def find_changes(
     history.changes[track, default] = [*found, *dependencies]
     for change in history.changes[track, default]:
         change.subject = history.order.commits[change.commit].subject
+        if (
+            not change.dependencies
+            and {change.previous, change.commit} <= (depths := track.branch.depths).keys()
+        ):
+            change.unmeasured = depths[change.commit] - depths[change.previous] - 1
         if change.name:
             change.is_measured = _is_measured(history, track, CaseId(change.name, tuple(change.params)))
         change.accepted = change.is_alarming and history.acceptance.accepts(change)

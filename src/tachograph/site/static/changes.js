@@ -60,7 +60,7 @@ function changeRow(track, changes, isNamed) {
 
 // Where a step is, and what else changed there.
 function causeLine(track, changes) {
-  const [{ run, creep, environment, method, dependencies }] = changes;
+  const [{ run, creep, unmeasured, environment, method, dependencies }] = changes;
   if (dependencies) {
     const where = muted("Measured by itself at ", commitLine(track.commits[run]));
     return el("div", { class: "cause" }, el("p", {}, dependencies), where);
@@ -78,7 +78,7 @@ function causeLine(track, changes) {
   ]);
   const what = creep
     ? `Creep over ${plural(runs[1] - runs[0], "measured commit")}`
-    : commit.subject || day(commit);
+    : (unmeasured ? `One of ${unmeasured + 1} commits, up to: ` : "") + (commit.subject || day(commit));
   return el(
     "div",
     { class: "cause" },
@@ -95,7 +95,8 @@ function changeList(key, track, changes, { byBenchmark = true, count = 5, text }
   const ranked = changes.toSorted(
     (a, b) => stands(b) - stands(a) || sizeOf(standingRatio(b)) - sizeOf(standingRatio(a)),
   );
-  const groups = groupsOf(ranked, (c) => [c.commit, c.creep && c.previous, c.environment, c.method, c.dependencies]);
+  const cause = (c) => [c.commit, c.creep && c.previous, c.unmeasured, c.environment, c.method, c.dependencies];
+  const groups = groupsOf(ranked, cause);
   const item = (group) => {
     const rows = groupsOf(group, (c) => [c.name, c.worse, c.undone_at, byBenchmark || c.params]);
     const list = (shown) =>
