@@ -48,6 +48,10 @@ class Graph:
         return list(self.values)
 
     @functools.cached_property
+    def _nodes(self) -> dict[str, int]:
+        return {commit: i for i, commit in enumerate(self.commits)}
+
+    @functools.cached_property
     def is_relative(self) -> bool:
         """Whether levels are logarithms. With a zero or a negative value they cannot be."""
         return all(v > 0 for _, entry in self.entries for v in entry.values if v is not None)
@@ -87,7 +91,7 @@ class Graph:
 
     @functools.cached_property
     def _recorded_links(self) -> list[tuple[Record, Link]]:
-        node = {commit: i for i, commit in enumerate(self.commits)}
+        node = self._nodes
         links = []
         for record, entry in self.entries:
             if entry.difference and record.base in node and record.head in node:
@@ -108,7 +112,7 @@ class Graph:
         return confirmation.read(len(self.commits), self.links, self._tolerances)
 
     def change_in_tolerances(self, base: str, head: str) -> float:
-        first, last = self.commits.index(base), self.commits.index(head)
+        first, last = self._nodes[base], self._nodes[head]
         return float(abs(self.reading.network.changes[first:last].sum()) / self._tolerances[first])
 
     def levels(self, stored: StoredValue, fixed: Mapping[str, float] | None = None) -> dict[str, float]:
@@ -125,7 +129,7 @@ class Graph:
 
     def anchors(self, stored: StoredValue, fixed: Mapping[str, float]) -> dict[int, tuple[int, float]]:
         """For each connected part, the node and value that set its absolute level: the first to be known."""
-        node = {commit: i for i, commit in enumerate(self.commits)}
+        node = self._nodes
         known: list[tuple[str | None, float | None]] = [(c, fixed.get(c)) for c in reversed(self.commits)]
         for record, entry in self.entries:
             known += zip(record.commits, entry.continues, strict=True)

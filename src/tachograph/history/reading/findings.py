@@ -53,15 +53,14 @@ def find_changes(
         if levels.moves[column] or case in paired_steps:
             found += finder.of_case(case, paired_steps.get(case, []), math.log1p(thresholds[column] / 100))
     found.sort(key=lambda change: -change.size)
+    depths = track.branch.depths
+    for change in found:
+        if change.previous in depths and change.commit in depths:
+            change.unmeasured = depths[change.commit] - depths[change.previous] - 1
     dependencies = dependency_changes(track, found, configured, default)
     history.changes[track, default] = [*found, *dependencies]
     for change in history.changes[track, default]:
         change.subject = history.order.commits[change.commit].subject
-        if (
-            not change.dependencies
-            and {change.previous, change.commit} <= (depths := track.branch.depths).keys()
-        ):
-            change.unmeasured = depths[change.commit] - depths[change.previous] - 1
         if change.name:
             change.is_measured = _is_measured(history, track, CaseId(change.name, tuple(change.params)))
         change.accepted = change.is_alarming and history.acceptance.accepts(change)

@@ -20,9 +20,8 @@ class Track:
         self.name, self.branch, self.runs = name, branch, runs
         self.position = {run.commit: i for i, run in enumerate(runs)}
         self.paired = PairedHistory()
-        case_indexes = dict.fromkeys(
-            run.case_index for run in reversed(runs)
-        )  # the newest order of cases wins
+        # The newest order of cases wins.
+        case_indexes = dict.fromkeys(run.case_index for run in reversed(runs))
         numbers = dict.fromkeys(number for case_index in case_indexes for number in case_index.cases.tolist())
         ordered = sorted(numbers, key=lambda number: catalog[number].name)
         self.cases = {catalog[number]: column for column, number in enumerate(ordered)}
